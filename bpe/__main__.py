@@ -1,0 +1,3 @@
+from bpe.cli import main
+
+main(prog_name="bpe")
