@@ -1,0 +1,22 @@
+"""Give every test the published vocabularies, an empty cache and no way to their publisher."""
+
+import os
+import tempfile
+
+import published
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+def pytest_sessionstart(session):
+    config = session.config
+    scratch = tempfile.TemporaryDirectory(prefix="bpe-tests-")
+    config.add_cleanup(scratch.cleanup)
+    kept = config.cache.mkdir("published") if hasattr(config, "cache") else scratch.name
+    os.environ.update(
+        published.build(kept), BPE_OFFLINE="1", BPE_CACHE_DIR=os.path.join(scratch.name, "cache")
+    )
