@@ -6,10 +6,12 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from bpe.corpus import Corpus as Corpus
     from bpe.encoding import Encoding as Encoding
 
 # Each public name's module, imported on first use so that `import bpe` stays light.
 _HOMES = {
+    "Corpus": "corpus",
     "Encoding": "encoding",
 }
 __all__ = list(_HOMES)
