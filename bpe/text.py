@@ -33,7 +33,7 @@ def decode_blocks(
     codec = find_codec(charset)
     decoder = (
         codec.incrementaldecoder("strict")
-        if offset
+        if offset or codec.name.startswith("utf-32")  # whose mark begins like that of UTF-16
         else webencodings.IncrementalDecoder(webencodings.Encoding(charset, codec), "strict")
     )
     for block in chain(filter(None, blocks), [b""]):

@@ -38,6 +38,11 @@ class Unit(NamedTuple):
         """Bytes on disk. None marks a pipe, which only this process can read, and only once."""
         return None if self.parts[0].size is None else sum(part.size or 0 for part in self.parts)
 
+    @property
+    def continues(self) -> bool:
+        """Whether the first text goes on from the unit before."""
+        return self.parts[0].file.format == "text" and self.parts[0].start > 0
+
     def batches(self, cut: Cut | None = None, *, skip_bad: bool = False) -> Iterator[Batch]:
         """Read the documents. Without `cut`, none is divided any further.
 
