@@ -1,0 +1,36 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+
+from ._simd cimport unlikely
+
+
+cdef enum:
+    SLACK = 256  # bytes that may be read or overwritten past any reserved size
+
+
+@cython.final
+cdef class Buffer:
+    cdef uint8_t *data
+    cdef size_t capacity
+
+    cdef int resize(self, size_t capacity) except -1 nogil
+    cdef void *zeroed(self, size_t size) except NULL nogil
+
+    cdef inline void *reserve(self, size_t size) except NULL nogil:
+        """Make room for `size` bytes, keeping what is there; return their address."""
+        if unlikely(size >= self.capacity):
+            self.resize(max(size + 1, 2 * self.capacity))
+        return self.data
+
+
+@cython.final
+cdef class Ids:
+    cdef Buffer memory
+    cdef Py_ssize_t count
+
+    cdef inline uint32_t *room_for(self, size_t more) except NULL nogil:
+        """The address at which `more` ids can be appended."""
+        return <uint32_t *>self.memory.reserve(4 * (self.count + more)) + self.count
+
+
+cdef const void *address_of(object view) except? NULL

@@ -1,0 +1,9 @@
+from typing import final
+
+@final
+class Buffer: ...
+
+@final
+class Ids:
+    def __len__(self) -> int: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...

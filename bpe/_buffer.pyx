@@ -1,0 +1,69 @@
+"""Memory that grows, and that a Python object owns so that no path leaks it."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_FORMAT, PyBuffer_FillInfo
+from cpython.exc cimport PyErr_NoMemory
+from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
+from cpython.memoryview cimport PyMemoryView_GET_BUFFER
+from libc.string cimport memset
+
+
+cdef extern from *:
+    """
+    #include <sys/mman.h>
+    #ifndef MADV_HUGEPAGE
+    #define MADV_HUGEPAGE MADV_NORMAL
+    #endif
+    """
+    int madvise(void *address, size_t size, int advice) nogil
+    int MADV_HUGEPAGE
+
+
+cdef enum:
+    CACHE_LINE = 64
+    PAGE = 4096
+    HUGE_PAGE = 2 << 20
+
+
+@cython.final
+cdef class Buffer:
+    def __dealloc__(self):
+        PyMem_RawFree(self.data)
+
+    cdef int resize(self, size_t capacity) except -1 nogil:
+        cdef void *moved = PyMem_RawRealloc(self.data, capacity + SLACK)
+        cdef size_t skew = <size_t>moved % PAGE
+        if moved == NULL:
+            with gil:
+                PyErr_NoMemory()
+        self.data, self.capacity = <uint8_t *>moved, capacity
+        if capacity >= HUGE_PAGE:  # far fewer page faults and TLB misses
+            madvise(self.data - skew, skew + capacity + SLACK, MADV_HUGEPAGE)
+        return 0
+
+    cdef void *zeroed(self, size_t size) except NULL nogil:
+        """Replace the contents with `size` zeros, aligned for use as a hash table."""
+        cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+        self.resize(size + alignment)
+        return memset(self.data + -<size_t>self.data % alignment, 0, size)
+
+
+@cython.final
+cdef class Ids:
+    """An array of uint32 that numpy and memoryview can use without a copy."""
+
+    def __cinit__(self):
+        self.memory = Buffer.__new__(Buffer)
+
+    def __len__(self):
+        return self.count
+
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        PyBuffer_FillInfo(view, self, self.memory.reserve(0), 4 * self.count, False, flags)
+        if flags & PyBUF_FORMAT and view.shape != NULL:
+            view.format, view.itemsize = "I", 4
+            view.shape, view.strides = &self.count, &view.itemsize
+
+
+cdef const void *address_of(object view) except? NULL:
+    return PyMemoryView_GET_BUFFER(view).buf

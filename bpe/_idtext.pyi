@@ -1,0 +1,6 @@
+from bpe._buffer import Ids
+
+SEPARATORS: bytes
+
+def format_ids(ids: Ids, start: int, end: int, separator: bytes) -> bytes: ...
+def parse_ids(text: bytes) -> Ids: ...

@@ -1,0 +1,270 @@
+"""The merge loop.
+
+A piece starts as its bytes. Of the neighbouring pairs that have a merge, the one whose merge was
+learned first is joined, the leftmost on a tie, until none is left. bpe/reference.py says the same
+in ten lines; this file says it quickly.
+
+Each merge has to wait for two look-ups in a table of megabytes, so one piece alone leaves the
+processor idle. Short pieces therefore merge in lockstep, one to a lane: a round joins one pair in
+every lane, and then makes all the look-ups together. Long pieces go through a tournament tree.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.string cimport memset
+
+from ._pairs cimport NO_SYMBOL, VALUE_BITS, merged, merged_in, pair_key, slot_of
+from ._simd cimport leading_zeros, minimum32, trailing_zeros, unlikely
+
+
+cdef enum:
+    MAX_SYMBOLS = PLACES - 2
+    NO_OFFER = NO_SYMBOL << PLACE_BITS
+    WINDOW = 512  # bytes of a long piece that merge at a time
+    WORK_BETWEEN_CHECKS = 1 << 24  # in bytes of ordinary text: about a twentieth of a second
+    LONG_PIECE_COST = 16  # of a byte, in the same unit
+
+
+@cython.final
+cdef class Merger:
+    """The scratch space of one thread."""
+
+    def __cinit__(self):
+        self.tree_memory = Buffer()
+
+    cdef int merge(self, Piece *pieces, size_t count, bint valid_utf8) except -1 nogil:
+        """Fill in each piece's symbols. With `valid_utf8`, a byte on each side must be readable."""
+        cdef size_t i, lanes = 0, queries = 0
+        cdef Py_ssize_t width
+        for i in range(count):
+            width = load_lane(self, lanes, pieces + i, valid_utf8)
+            if unlikely(width < 0):
+                merge_long(self, pieces + i)
+                continue
+            queries += ask_about_all(self, lanes, width, self.queries + queries)
+            lanes += 1
+            if lanes == LANES:
+                run_lanes(self, lanes, queries)
+                lanes = queries = 0
+        run_lanes(self, lanes, queries)
+        return 0
+
+    cdef int check_in(self, size_t work) except -1 nogil:
+        """Note work done, and now and then let Ctrl-C through."""
+        self.work += work
+        if unlikely(self.work > WORK_BETWEEN_CHECKS):
+            self.work = 0
+            check_signals(self.cancelled)
+        return 0
+
+
+cdef int check_signals(bint cancelled) except -1 with gil:
+    if cancelled:
+        raise InterruptedError
+    return PyErr_CheckSignals()
+
+
+# Short pieces
+
+
+cdef void run_lanes(Merger merger, size_t lanes, size_t queries) noexcept nogil:
+    cdef uint8_t busy[LANES]
+    cdef size_t i, lane, still_busy
+    cdef uint32_t best
+    cdef const uint32_t *offers
+    for i in range(lanes):
+        busy[i] = i
+    while lanes:
+        answer(merger, queries)
+        still_busy = 0
+        for i in range(lanes):
+            lane = busy[i]
+            offers = merger.offers + lane * PLACES
+            best = minimum32(offers)
+            if unlikely(merger.lanes[lane].width > 32):
+                best = min(best, minimum32(offers + 32))
+            if best >= NO_OFFER:
+                unload_lane(merger, lane)
+            else:
+                join(merger, lane, best, merger.queries + 2 * still_busy)
+                busy[still_busy] = lane
+                still_busy += 1
+        lanes, queries = still_busy, 2 * still_busy
+
+
+cdef inline void join(Merger merger, size_t lane, uint32_t offer, uint64_t *queries) noexcept nogil:
+    """Take the offer, and ask what the new symbol would make with each neighbour."""
+    cdef size_t first = lane * PLACES, place = offer % PLACES
+    cdef uint32_t symbol = offer >> PLACE_BITS
+    cdef uint64_t alive = merger.lanes[lane].alive
+    cdef uint64_t later = alive & (~1ULL << place)
+    cdef size_t partner = first + trailing_zeros(later)
+    cdef size_t after = first + trailing_zeros(later & (later - 1))
+    cdef size_t before = first + (63 ^ leading_zeros(alive & ~(~0ULL << place)))
+    merger.lanes[lane].alive = alive ^ (later & -later)
+    merger.symbols[first + place] = symbol
+    merger.offers[partner] = NO_OFFER
+    queries[0] = pair_key(merger.symbols[before], symbol) << VALUE_BITS | before
+    queries[1] = pair_key(symbol, merger.symbols[after]) << VALUE_BITS | first + place
+
+
+cdef inline void answer(Merger merger, size_t count) noexcept nogil:
+    """Turn queries into offers. Nothing here branches or waits for another look-up."""
+    cdef PairTable pairs = merger.tables.pairs
+    cdef uint64_t key
+    cdef size_t i, index
+    for i in range(count):
+        key, index = merger.queries[i] >> VALUE_BITS, merger.queries[i] % (LANES * PLACES)
+        merger.offers[index] = (
+            merged_in(pairs.slots[slot_of(&pairs, key)], key) << PLACE_BITS | index % PLACES
+        )
+
+
+cdef inline Py_ssize_t load_lane(
+    Merger merger, size_t lane, Piece *piece, bint valid_utf8
+) noexcept nogil:
+    """Lay out a piece's first symbols; return how many there are, or -1 if too many."""
+    cdef uint32_t *symbols = merger.symbols + lane * PLACES
+    cdef const uint8_t *text = piece.text
+    cdef const uint8_t *end = text + piece.length
+    cdef size_t count = 0
+    while text < end:
+        if unlikely(count == MAX_SYMBOLS):
+            return -1
+        count += 1
+        symbols[count] = text[0]
+        if text[0] >= 0xC0 and valid_utf8:
+            text += take_whole_character(&merger.tables, text, symbols + count)
+        else:
+            text += 1
+    symbols[0] = symbols[count + 1] = NO_SYMBOL
+    merger.lanes[lane] = Lane(piece, ~0ULL >> MAX_SYMBOLS - count, count + 2)
+    memset(merger.offers + lane * PLACES, 0xFF, 32 * 4)
+    if unlikely(count + 2 > 32):
+        memset(merger.offers + lane * PLACES + 32, 0xFF, 32 * 4)
+    return count
+
+
+cdef inline size_t take_whole_character(
+    const MergeTables *tables, const uint8_t *text, uint32_t *symbol
+) noexcept nogil:
+    """Skip the merges inside a character if no neighbour can disturb them; return bytes taken."""
+    cdef size_t length, code_point
+    if text[0] < 0xE0:
+        length, code_point = 2, (text[0] & 31) << 6 | text[1] & 63
+    elif text[0] < 0xF0:
+        length, code_point = 3, (text[0] & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63
+    else:
+        return 1
+    cdef uint32_t whole = tables.characters[code_point]
+    if whole < min(tables.earliest_theft[junction((text - 1)[0], text[0])],
+                   tables.earliest_theft[junction(text[length - 1], text[length])]):
+        symbol[0] = whole
+        return length
+    return 1
+
+
+cdef inline size_t ask_about_all(
+    Merger merger, size_t lane, size_t count, uint64_t *queries
+) noexcept nogil:
+    cdef size_t i, first = lane * PLACES + 1
+    cdef const uint32_t *symbols = merger.symbols + first
+    for i in range(count):
+        queries[i] = pair_key(symbols[i], symbols[i + 1]) << VALUE_BITS | first + i
+    return count - (count > 0)
+
+
+cdef inline void unload_lane(Merger merger, size_t lane) noexcept nogil:
+    cdef Piece *piece = merger.lanes[lane].piece
+    cdef const uint32_t *symbols = merger.symbols + lane * PLACES
+    cdef uint64_t alive = merger.lanes[lane].alive ^ 1
+    cdef size_t count = 0
+    while alive & (alive - 1):
+        piece.symbols[count] = symbols[trailing_zeros(alive)]
+        alive &= alive - 1
+        count += 1
+    piece.count = count
+
+
+# Long pieces
+
+
+cdef struct Link:
+    uint32_t symbol
+    uint32_t previous
+    uint32_t next
+
+
+cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
+    """Merge a window at a time, in time proportional to the length.
+
+    Symbols are the right ones exactly when each two neighbours, merged on their own, stay as they
+    are. So each window begins by redoing the last few symbols. If the first of them comes out the
+    same, every pair of neighbours has been seen side by side in some window; if not, redo more.
+    """
+    cdef uint32_t *symbols = piece.symbols
+    cdef size_t done = 0, count = 0, redo, start, end
+    cdef uint32_t expected
+    while done < piece.length:
+        start, redo = done, 2
+        while True:
+            for _ in range(min(redo, count)):
+                count -= 1
+                start -= merger.tables.lengths[symbols[count]]
+            expected = symbols[count] if count else NO_SYMBOL
+            end = min(done + max(<size_t>WINDOW, 4 * (done - start)), piece.length)
+            piece.count = merge_window(merger, piece.text + start, end - start, symbols + count)
+            merger.check_in(LONG_PIECE_COST * (end - start))
+            if count == 0 or symbols[count] == expected:
+                break
+            redo *= 2
+        done, count = end, count + piece.count
+    piece.count = count
+    return 0
+
+
+cdef Py_ssize_t merge_window(
+    Merger merger, const uint8_t *text, size_t length, uint32_t *out
+) except -1 nogil:
+    """Merge with a tournament tree, whose root is always the best offer."""
+    cdef const PairTable *pairs = &merger.tables.pairs
+    cdef size_t leaves = length + 2, i, place, partner, count = 0
+    cdef uint64_t *tree = <uint64_t *>merger.tree_memory.reserve(leaves * (16 + sizeof(Link)))
+    cdef Link *links = <Link *>(tree + 2 * leaves)
+    for i in range(leaves):
+        links[i] = Link(text[i - 1] if 0 < i <= length else NO_SYMBOL, i - 1, i + 1)
+    for i in range(leaves - 1):
+        tree[leaves + i] = offer_at(pairs, links, i)
+    tree[2 * leaves - 1] = ~0ULL
+    for i in range(leaves - 1, 0, -1):
+        tree[i] = min(tree[2 * i], tree[2 * i + 1])
+
+    while tree[1] >> 32 < NO_SYMBOL:
+        place = <uint32_t>tree[1]
+        partner = links[place].next
+        links[place].symbol, links[place].next = tree[1] >> 32, links[partner].next
+        links[links[place].next].previous = place
+        replay(tree, leaves + partner, ~0ULL)
+        replay(tree, leaves + place, offer_at(pairs, links, place))
+        replay(tree, leaves + links[place].previous, offer_at(pairs, links, links[place].previous))
+
+    place = 1
+    while place <= length:
+        out[count] = links[place].symbol
+        count, place = count + 1, links[place].next
+    return count
+
+
+cdef inline uint64_t offer_at(
+    const PairTable *pairs, const Link *links, size_t place
+) noexcept nogil:
+    return <uint64_t>merged(pairs, links[place].symbol, links[links[place].next].symbol) << 32 | place
+
+
+cdef inline void replay(uint64_t *tree, size_t node, uint64_t offer) noexcept nogil:
+    """Change a leaf, and replay its matches up to the root."""
+    while node > 1:
+        tree[node] = offer
+        offer = min(offer, tree[node ^ 1])
+        node //= 2
+    tree[1] = offer

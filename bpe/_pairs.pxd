@@ -1,0 +1,40 @@
+from libc.stdint cimport uint16_t, uint32_t, uint64_t
+
+# A symbol is a token as the merge loop sees it: 0 to 255 are the bytes, and the rest are numbered
+# in the order of their merges. So the lowest symbol that two neighbours could become goes first.
+cdef enum:
+    SYMBOL_BITS = 21
+    NO_SYMBOL = (1 << SYMBOL_BITS) - 1
+    VALUE_BITS = 64 - 2 * SYMBOL_BITS
+
+
+cdef struct PairTable:
+    # A perfect hash: a pair's bucket holds the displacement that sends it to a slot of its own.
+    uint64_t *slots  # left, right, merged; all ones if empty
+    uint16_t *displacements
+    uint64_t seed
+    int bucket_shift
+    int slot_shift
+
+
+cdef inline uint64_t pair_key(uint64_t left, uint64_t right) noexcept nogil:
+    return left << SYMBOL_BITS | right
+
+
+cdef inline size_t bucket_of(const PairTable *table, uint64_t key) noexcept nogil:
+    return key * table.seed >> table.bucket_shift
+
+
+cdef inline size_t slot_of(const PairTable *table, uint64_t key) noexcept nogil:
+    cdef uint64_t displacement = table.displacements[bucket_of(table, key)]
+    return key * table.seed * table.seed * displacement >> table.slot_shift
+
+
+cdef inline uint32_t merged_in(uint64_t slot, uint64_t key) noexcept nogil:
+    """What the pair `key` merges into, given the contents of its slot; or NO_SYMBOL."""
+    return min(slot ^ key << VALUE_BITS, <uint64_t>NO_SYMBOL)
+
+
+cdef inline uint32_t merged(const PairTable *table, uint32_t left, uint32_t right) noexcept nogil:
+    cdef uint64_t key = pair_key(left, right)
+    return merged_in(table.slots[slot_of(table, key)], key)

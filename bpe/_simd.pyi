@@ -1,0 +1,2 @@
+BEST: str
+TIER: str

@@ -1,0 +1,244 @@
+"""Build the merge loop's tables from a vocabulary's tokens."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from ._buffer cimport SLACK, Buffer, address_of
+from ._keys cimport hash_bytes
+from ._merge cimport LANES, Merger, Piece, junction
+from ._pairs cimport (
+    NO_SYMBOL, SYMBOL_BITS, VALUE_BITS, PairTable, bucket_of, pair_key, slot_of,
+)
+
+import os
+
+
+class UnluckySeed(Exception):
+    """No displacement separates some bucket's pairs."""
+
+
+cdef void *add_section(dict sections, str name, bytes fill, size) except NULL:
+    sections[name] = data = bytearray(fill) * size
+    return <char *>data
+
+
+cdef class PairBuilder:
+    """A `PairTable` under construction, with the members of each bucket."""
+
+    cdef PairTable table
+    cdef dict sections
+    cdef Buffer memory
+    cdef uint64_t *keys  # by symbol: the pair that makes it
+    cdef uint32_t *next_in_bucket  # by symbol; 0 ends a bucket's list
+    cdef uint32_t *first_in_bucket
+
+    def __cinit__(self, size_t symbol_count, slot_bits, bucket_bits):
+        self.memory = Buffer()
+        self.keys = <uint64_t *>self.memory.zeroed(12 * symbol_count + (4 << bucket_bits))
+        self.next_in_bucket = <uint32_t *>(self.keys + symbol_count)
+        self.first_in_bucket = self.next_in_bucket + symbol_count
+        # The seed is random so that no file can be made to crowd one bucket.
+        self.sections = {"seed": int.from_bytes(os.urandom(8), "little") | 1}
+        self.table = PairTable(
+            <uint64_t *>add_section(self.sections, "pair_slots", b"\xff", 8 << slot_bits),
+            <uint16_t *>add_section(self.sections, "displacements", b"\0", 2 << bucket_bits),
+            self.sections["seed"],
+            64 - bucket_bits,
+            64 - slot_bits,
+        )
+
+    cdef int insert(self, uint64_t key, uint32_t symbol) except -1:
+        """Add a pair, trying displacements until its whole bucket has slots of its own."""
+        cdef size_t bucket = bucket_of(&self.table, key)
+        cdef uint16_t *displacement = self.table.displacements + bucket
+        cdef uint32_t stuck
+        self.vacate(self.first_in_bucket[bucket], 0)
+        self.keys[symbol], self.next_in_bucket[symbol] = key, self.first_in_bucket[bucket]
+        self.first_in_bucket[bucket] = symbol
+        displacement[0] = max(displacement[0], 1)  # 0 sends everything to the first slot
+        while stuck := self.occupy(symbol):
+            self.vacate(symbol, stuck)
+            displacement[0] += 1
+            if displacement[0] == 0:
+                raise UnluckySeed
+        return 0
+
+    cdef uint32_t occupy(self, uint32_t symbol) noexcept:
+        """Place a bucket's pairs; return the first symbol whose slot is taken, or 0."""
+        cdef uint64_t *slot
+        while symbol:
+            slot = self.table.slots + slot_of(&self.table, self.keys[symbol])
+            if slot[0] != ~0ULL:
+                break
+            slot[0] = self.keys[symbol] << VALUE_BITS | symbol
+            symbol = self.next_in_bucket[symbol]
+        return symbol
+
+    cdef void vacate(self, uint32_t symbol, uint32_t stop) noexcept:
+        while symbol != stop:
+            self.table.slots[slot_of(&self.table, self.keys[symbol])] = ~0ULL
+            symbol = self.next_in_bucket[symbol]
+
+
+cdef class Builder:
+    cdef list tokens
+    cdef dict sections
+    cdef bytearray reached
+    cdef uint32_t *lengths
+    cdef PairBuilder found
+
+    def __cinit__(self, list tokens):
+        cdef size_t symbol, count = len(tokens)
+        self.tokens, self.sections, self.reached = tokens, {}, bytearray(count)
+        self.lengths = <uint32_t *>add_section(self.sections, "lengths", b"\0", 4 * count)
+        for symbol in range(count):
+            self.lengths[symbol] = len(<bytes?>tokens[symbol])
+
+    cdef int find_merges(self, list left_lengths) except -1:
+        """Find each token's merge by running the merge loop on its bytes, shortest tokens first.
+
+        Wherever a token forms, nothing has crossed its edges, so its bytes have merged just as
+        they do alone. The last of those merges is the only one that can ever make it.
+        """
+        cdef Buffer output = Buffer()
+        cdef Merger merger = Merger()
+        cdef Piece pieces[LANES]
+        cdef uint32_t batch[LANES]
+        cdef size_t i, count, length, done = 0
+        cdef uint32_t *parts
+        lengths = list(map(len, self.tokens))
+        cdef list order = sorted(range(256, len(lengths)), key=lengths.__getitem__)
+        bits = (2 * len(lengths)).bit_length()  # roomy, since pairs come in no useful order
+        self.found = PairBuilder(len(lengths), bits, bits - 1)
+        merger.tables.pairs, merger.tables.lengths = self.found.table, self.lengths
+        while done < len(order):
+            count, length = 0, self.lengths[<size_t>order[done]]
+            parts = <uint32_t *>output.reserve(4 * LANES * length)
+            for symbol in order[done:done + LANES]:
+                if self.lengths[<size_t>symbol] == length:
+                    batch[count], token = symbol, self.tokens[symbol]
+                    pieces[count] = Piece(<bytes>token, length, parts + count * length, 0)
+                    count += 1
+            merger.merge(pieces, count, False)
+            for i in range(count):
+                parts = pieces[i].symbols
+                if pieces[i].count == 2 and (
+                    left_lengths is None or left_lengths[batch[i] - 256] == self.lengths[parts[0]]
+                ):
+                    self.found.insert(pair_key(parts[0], parts[1]), batch[i])
+                    self.reached[batch[i]] = True
+            done += count
+        return 0
+
+    cdef int pack_pairs(self) except -1:
+        """Put the pairs in a tight table, the largest buckets first, while it is still empty."""
+        cdef size_t symbol, bucket, count = len(self.tokens)
+        bits = (len(self.tokens) * 5 // 4).bit_length()
+        cdef PairBuilder packed = PairBuilder(count, bits, bits - 2)
+        cdef Buffer memory = Buffer()
+        cdef uint32_t *sizes = <uint32_t *>memory.zeroed(1 << bits)
+        cdef uint32_t size, largest = 0
+        cdef uint32_t *members = self.found.first_in_bucket  # its lists are free for reuse
+        cdef size_t bucket_count = 1 << bits - 2
+        memset(members, 0, 4 * bucket_count)
+        for symbol in range(count):
+            if self.reached[symbol]:
+                bucket = bucket_of(&packed.table, self.found.keys[symbol])
+                self.found.next_in_bucket[symbol], members[bucket] = members[bucket], symbol
+                sizes[bucket] += 1
+                largest = max(largest, sizes[bucket])
+        for size in range(largest, 0, -1):
+            for bucket in range(bucket_count):
+                symbol = members[bucket] if sizes[bucket] == size else 0
+                while symbol:
+                    packed.insert(self.found.keys[symbol], symbol)
+                    symbol = self.found.next_in_bucket[symbol]
+        self.sections.update(packed.sections)
+        return 0
+
+    cdef int find_whole_characters(self) except -1:
+        """Tabulate when a character may start as one symbol.
+
+        Let c be a character's symbol. Until it has formed, one of its own merges is on offer, so
+        only merges up to c are made. The result is therefore the same if none of those uses c,
+        and none joins a fragment of the character to the neighbouring byte: a theft.
+        """
+        cdef uint32_t *characters = <uint32_t *>add_section(self.sections, "characters", b"\xff", 4 << 16)
+        cdef uint32_t *thefts = <uint32_t *>add_section(self.sections, "earliest_theft", b"\xff", 4 << 16)
+        cdef bytearray used = bytearray(len(self.tokens))
+        cdef size_t symbol, left, right, edge
+        cdef bytes token, left_text, right_text
+        for symbol in range(256, len(self.tokens)):
+            if not self.reached[symbol]:
+                continue
+            left, right = self.found.keys[symbol] >> SYMBOL_BITS, self.found.keys[symbol] & NO_SYMBOL
+            token, left_text, right_text = self.tokens[symbol], self.tokens[left], self.tokens[right]
+            if is_tail(left_text) or len(right_text) < character_length(right_text[0]):
+                edge = junction(left_text[len(left_text) - 1], right_text[0])
+                thefts[edge] = min(thefts[edge], symbol)
+            if len(token) == character_length(token[0]) < 4 and max(left, right) < symbol:
+                character = token.decode("utf-8", "ignore")
+                if character > "\x7f" and not used[symbol]:
+                    characters[ord(character)] = symbol
+            used[left] = used[right] = True
+        return 0
+
+
+cdef inline Py_ssize_t character_length(uint8_t lead) noexcept:
+    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+cdef inline bint is_tail(bytes token) noexcept:
+    """Whether a token could be the end of a character of up to three bytes."""
+    return len(token) <= 2 and token[0] >> 6 == 2 and token[len(token) - 1] >> 6 == 2
+
+
+def merge_tables(list tokens, list left_lengths):
+    """Return the tables, and a byte for each symbol that says whether merging reaches it.
+
+    `tokens` are the bytes of each symbol. `left_lengths` says, for those after the first 256,
+    where their merge joins them; with None, anywhere will do.
+    """
+    cdef Builder builder
+    while True:
+        builder = Builder(tokens)
+        try:
+            builder.find_merges(left_lengths)
+            builder.pack_pairs()
+        except UnluckySeed:
+            continue
+        builder.find_whole_characters()
+        return builder.sections, builder.reached
+
+
+def merge_list(tables):
+    """Return the (merged, left, right) symbols of every merge, in order."""
+    cdef uint64_t slot
+    merges = []
+    for slot in memoryview(tables["pair_slots"]).cast("Q"):
+        if slot != ~0ULL:
+            merges.append((slot & NO_SYMBOL, slot >> 64 - SYMBOL_BITS, slot >> VALUE_BITS & NO_SYMBOL))
+    return sorted(merges)
+
+
+def token_tables(list tokens):
+    """Return the decoder's tables for `tokens`, which has the bytes or None for each id."""
+    offsets = bytearray(4 * len(tokens) + 4)
+    cdef uint32_t *ends = <uint32_t *><char *>offsets + 1
+    cdef size_t i, size = 0
+    for i in range(<size_t>len(tokens)):
+        size += 0 if tokens[i] is None else len(tokens[i])
+        ends[i] = size
+    if size >> 31:
+        raise ValueError("the tokens together are longer than the limit of 2 GiB")
+    return {
+        "token_offsets": offsets,
+        "token_bytes": b"".join([*filter(None, tokens), bytes(SLACK)]),
+        "empty_token": tokens.index(b"") if b"" in tokens else -1,
+    }
+
+
+def checksum(data):
+    """Return a quick 64-bit hash that tells a damaged file from a whole one."""
+    view = memoryview(data)
+    return hash_bytes(<const uint8_t *>address_of(view), view.nbytes, 0x243F6A8885A308D3ULL)

@@ -1,0 +1,119 @@
+"""Compile a `Vocabulary` into the tables that the encoder runs on, and get it back from them.
+
+Tables are a dict of buffers and plain values, so that bpe.table_cache can keep them in a file.
+"""
+
+from __future__ import annotations
+
+from array import array
+from itertools import compress, pairwise
+from typing import Any
+
+from bpe import _tables
+from bpe.pretokenize.automaton import compile_patterns
+from bpe.vocabulary import MAX_TOKENS, Vocabulary
+
+Tables = dict[str, Any]
+
+_BYTES = [bytes([byte]) for byte in range(256)]
+_NO_ID = 2**32 - 1
+
+
+def compile_tables(vocabulary: Vocabulary) -> Tables:
+    automata = compile_patterns(vocabulary.patterns)
+    if automata is None:
+        from bpe.pretokenize.backtracking import compile_pattern
+
+        for pattern in vocabulary.patterns:
+            compile_pattern(pattern)  # so that a bad one fails now
+    tokens = vocabulary.tokens
+    symbols, tables, reached = _merge_tables(vocabulary)
+    symbol_ids = array("I", [tokens.get(token, _NO_ID) for token in symbols])
+    unreachable = {}
+    if vocabulary.whole_pieces and sum(reached) + sum(map(tokens.__contains__, _BYTES)) < len(
+        tokens
+    ):
+        merged = set(compress(symbols, reached))
+        unreachable = {t: int(id_) for t, id_ in tokens.items() if len(t) > 1 and t not in merged}
+
+    special = {str(name): int(id_) for name, id_ in vocabulary.special_tokens.items()}
+    added = {str(name): int(id_) for name, id_ in vocabulary.added_tokens.items()}
+    names = [*special.items(), *added.items()]
+    by_id: list[bytes | None] = [None] * (max([*tokens.values(), *dict(names).values()]) + 1)
+    for token, id_ in tokens.items():
+        by_id[id_] = token
+    name_only_ids = sorted({id_ for _, id_ in names if by_id[id_] is None})
+    for name, id_ in reversed(names):
+        by_id[id_] = name.encode()
+
+    return {
+        **tables,
+        **_tables.token_tables(by_id),
+        "symbol_ids": symbol_ids.tobytes(),
+        "unreachable": unreachable,
+        "automata": automata and tuple(automata),
+        "patterns": tuple(vocabulary.patterns),
+        "by_rank": vocabulary.merges is None,
+        "whole_pieces": vocabulary.whole_pieces,
+        "special_tokens": special,
+        "added_tokens": added,
+        "name_only_ids": name_only_ids,
+        "flags": dict(vocabulary.flags),
+        "nfc": vocabulary.nfc,
+        "prefix_space": vocabulary.prefix_space,
+    }
+
+
+def recover_vocabulary(tables: Tables) -> Vocabulary:
+    """Return the vocabulary that `tables` came from, less any merges that can never apply."""
+    names = set(tables["name_only_ids"])
+    tokens = {
+        token: id_
+        for id_, token in enumerate(_tokens_by_id(tables))
+        if (token or id_ == tables["empty_token"]) and id_ not in names
+    }
+    rules = ("whole_pieces", "special_tokens", "added_tokens", "flags", "nfc", "prefix_space")
+    merges = None if tables["by_rank"] else merges_in(tables)
+    return Vocabulary(tokens, tables["patterns"], merges, **{rule: tables[rule] for rule in rules})
+
+
+def merges_in(tables: Tables) -> list[tuple[bytes, bytes]]:
+    by_id = _tokens_by_id(tables)
+    symbol_ids = memoryview(tables["symbol_ids"]).cast("I")[256:]
+    return _spell_merges(tables, [*_BYTES, *(by_id[id_] for id_ in symbol_ids)])
+
+
+def applied_merges(vocabulary: Vocabulary) -> list[tuple[bytes, bytes]]:
+    """Return the merges that can ever apply, earliest first: one for each token they reach."""
+    symbols, tables, _ = _merge_tables(vocabulary)
+    return _spell_merges(tables, symbols)
+
+
+def _merge_tables(vocabulary: Vocabulary) -> tuple[list[bytes], Tables, bytearray]:
+    """Return the bytes of each symbol, the merge loop's tables, and which symbols it reaches."""
+    tokens = vocabulary.tokens
+    if vocabulary.merges is None:
+        made = [token for token in sorted(tokens, key=tokens.__getitem__) if len(token) > 1]
+        left_lengths = None
+    else:
+        if len(vocabulary.merges) > MAX_TOKENS:
+            raise ValueError(f"there are more merges than the limit of {MAX_TOKENS:,}")
+        # As in Hugging Face's tokenizers, a pair that is listed twice counts where it is last.
+        merges = [*dict.fromkeys(reversed(vocabulary.merges))][::-1]
+        made = [left + right for left, right in merges]
+        left_lengths = [len(left) for left, _ in merges]
+        for token, pair in zip(made, merges, strict=True):
+            if token not in tokens or not all(pair):
+                raise ValueError(f"the merge {pair} does not make a token of the vocabulary")
+    symbols = [*_BYTES, *made]
+    return symbols, *_tables.merge_tables(symbols, left_lengths)
+
+
+def _spell_merges(tables: Tables, symbols: list[bytes]) -> list[tuple[bytes, bytes]]:
+    return [(symbols[left], symbols[right]) for _, left, right in _tables.merge_list(tables)]
+
+
+def _tokens_by_id(tables: Tables) -> list[bytes]:
+    joined = bytes(tables["token_bytes"])
+    offsets = memoryview(tables["token_offsets"]).cast("I")
+    return [joined[start:end] for start, end in pairwise(offsets)]

@@ -1,0 +1,61 @@
+"""Split with the `regex` module: for patterns that no automaton can run, and as its oracle."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import regex
+
+from bpe.pretokenize import charsets, syntax
+
+
+def split(patterns: Sequence[str], text: str) -> list[str]:
+    """Cut `text` with each pattern in turn. A run that a pattern does not match is one piece."""
+    pieces = [text] if text else []
+    for compiled in map(compile_pattern, patterns):
+        pieces = [part for piece in pieces for part in _split_once(compiled, piece)]
+    return pieces
+
+
+@lru_cache(maxsize=32)
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    """Compile with every class spelled out, since `regex` has its own version of Unicode."""
+    try:
+        return regex.compile(_spell(syntax.parse(pattern)))
+    except regex.error as error:
+        raise ValueError(f"bad pattern {pattern!r}: {error.msg}") from None
+
+
+def _split_once(compiled: regex.Pattern[str], text: str) -> Iterator[str]:
+    done = 0
+    for match in compiled.finditer(text):
+        if match.start() > done:
+            yield text[done : match.start()]
+        yield match[0]
+        done = match.end()
+    if done < len(text):
+        yield text[done:]
+
+
+def _spell(node: syntax.Node) -> str:
+    match node:
+        case syntax.Chars(chars):
+            return _spell_class(chars)
+        case syntax.Peek(chars, True):
+            return f"(?!{_spell_class(charsets.complement(chars))})"
+        case syntax.Peek(chars):
+            return f"(?={_spell_class(chars)})"
+        case syntax.Series(items):
+            return "".join(map(_spell, items))
+        case syntax.Choice(items):
+            return f"(?:{'|'.join(map(_spell, items))})"
+        case syntax.Repeat(item, least, most, mode):
+            return f"(?:{_spell(item)}){{{least},{'' if most is None else most}}}{mode}"
+        case syntax.Group(opening, item):
+            return f"{opening}{_spell(item)})"
+        case syntax.Verbatim(source):
+            return source
+
+
+def _spell_class(chars: charsets.CharSet) -> str:
+    runs = "".join(rf"\U{start:08x}-\U{stop - 1:08x}" for start, stop in charsets.ranges(chars))
+    return f"[{runs}]" if runs else "(?!)"

@@ -1,0 +1,1 @@
+"""Training: count a corpus's pieces, then learn merges from the counts."""
