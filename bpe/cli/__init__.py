@@ -17,6 +17,7 @@ COMMANDS = {
     "train": "train",
     "encode": "codec",
     "decode": "codec",
+    "shard": "shard",
 }
 
 
