@@ -13,6 +13,7 @@ import click
 from bpe import cluster
 from bpe.cli import options
 from bpe.corpus import Corpus
+from bpe.terminal import printable, quote
 from bpe.training.trainer import run_training
 
 _MERGES_SHOWN = 5
@@ -75,17 +76,15 @@ def train(
         summary |= {"bytes_per_token": bytes_per_token, "seconds": seconds}
         click.echo(json.dumps(summary | ({"ids": ids} if show is not None else {})))
         return
-    click.echo(f"Saved {encoding.n_vocab:,} tokens to {output} in {seconds:.2f} s.")
+    click.echo(f"Saved {encoding.n_vocab:,} tokens to {printable(output)} in {seconds:.2f} s.")
     click.echo(f"{bytes_per_token:.2f} bytes per token on the training text.")
     for number, (left, right, count) in enumerate(merges, 1):
         if not _MERGES_SHOWN < number <= len(merges) - _MERGES_SHOWN:
-            click.echo(
-                f"  merge {number:>7,}  {count:>11,} times  {_quote(left)} + {_quote(right)}"
-            )
+            click.echo(f"  merge {number:>7,}  {count:>11,} times  {quote(left)} + {quote(right)}")
         elif number == _MERGES_SHOWN + 1:
             click.echo("  ...")
     if show is not None:
-        click.echo(f"{len(ids)} tokens: {' '.join(map(_quote, encoding.decode_tokens_bytes(ids)))}")
+        click.echo(f"{len(ids)} tokens: {' '.join(map(quote, encoding.decode_tokens_bytes(ids)))}")
         click.echo(f"ids: {' '.join(map(str, ids))}")
 
 
@@ -97,7 +96,3 @@ def _check_output(output: Path, corpus: Corpus) -> None:
         raise ValueError(f"{output}: not a file in a folder that exists and can be written")
     if output.exists() and any(os.path.exists(p) and output.samefile(p) for p in corpus.paths):
         raise ValueError(f"{output}: the output would overwrite an input")
-
-
-def _quote(token: bytes) -> str:
-    return repr(token.decode("utf-8", "surrogateescape")).replace("\\udc", "\\x")
