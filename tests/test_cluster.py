@@ -130,7 +130,7 @@ def test_the_same_shards_when_a_worker_is_killed(cluster):
 def test_the_same_merges_when_a_worker_is_killed(cluster):
     train = partial(bpe.train, bpe.Corpus("in"), 320)
     with connect(cluster.address) as executor:
-        remote = train(executor=Killing(executor, 1))
+        remote = train(executor=Killing(executor, 4))
     assert cluster.killed() == 1
     assert remote.merges == train().merges
 
