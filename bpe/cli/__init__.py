@@ -11,12 +11,16 @@ from typing import Any
 import click
 
 from bpe import __version__
+from bpe.terminal import printable
 
 # The module in this package that defines each command, as a function of the command's name.
 COMMANDS = {
     "train": "train",
     "encode": "codec",
     "decode": "codec",
+    "bench": "bench",
+    "convert": "convert",
+    "fetch": "convert",
     "shard": "shard",
 }
 
@@ -48,8 +52,7 @@ class _Commands(click.Group):
 
 def _one_line(problem: BaseException | str) -> str:
     message = str(problem.args[0] if isinstance(problem, KeyError) else problem)
-    words = " ".join(message.split()) or type(problem).__name__
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in words)
+    return printable(" ".join(message.split())) or type(problem).__name__
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
