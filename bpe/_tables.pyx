@@ -212,13 +212,23 @@ def merge_tables(list tokens, list left_lengths):
 
 
 def merge_list(tables):
-    """Return the (merged, left, right) symbols of every merge, in order."""
-    cdef uint64_t slot
-    merges = []
-    for slot in memoryview(tables["pair_slots"]).cast("Q"):
-        if slot != ~0ULL:
-            merges.append((slot & NO_SYMBOL, slot >> 64 - SYMBOL_BITS, slot >> VALUE_BITS & NO_SYMBOL))
-    return sorted(merges)
+    """Return, as uint32, the id that each merge makes and the length of its left token, in order."""
+    cdef object slot_view = memoryview(tables["pair_slots"])
+    cdef object id_view = memoryview(tables["symbol_ids"]), length_view = memoryview(tables["lengths"])
+    cdef const uint64_t *slots = <const uint64_t *>address_of(slot_view)
+    cdef const uint32_t *ids = <const uint32_t *>address_of(id_view)
+    cdef const uint32_t *lengths = <const uint32_t *>address_of(length_view)
+    cdef size_t i, count = 0, symbol_count = id_view.nbytes // 4
+    cdef Buffer memory = Buffer()
+    cdef uint64_t *merges = <uint64_t *>memory.zeroed(8 * symbol_count)
+    for i in range(<size_t>slot_view.nbytes // 8):
+        if slots[i] != ~0ULL:
+            merges[slots[i] & NO_SYMBOL] = <uint64_t>lengths[slots[i] >> 64 - SYMBOL_BITS] << 32
+    for i in range(symbol_count):
+        if merges[i]:
+            merges[count] = merges[i] | ids[i]
+            count += 1
+    return (<char *>merges)[:8 * count]
 
 
 def token_tables(list tokens):

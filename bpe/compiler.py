@@ -5,6 +5,7 @@ Tables are a dict of buffers and plain values, so that bpe.table_cache can keep 
 
 from __future__ import annotations
 
+import struct
 from array import array
 from itertools import compress, pairwise
 from typing import Any
@@ -78,15 +79,14 @@ def recover_vocabulary(tables: Tables) -> Vocabulary:
 
 
 def merges_in(tables: Tables) -> list[tuple[bytes, bytes]]:
+    """Return the merges that can ever apply, earliest first: one for each token they reach."""
     by_id = _tokens_by_id(tables)
-    symbol_ids = memoryview(tables["symbol_ids"]).cast("I")[256:]
-    return _spell_merges(tables, [*_BYTES, *(by_id[id_] for id_ in symbol_ids)])
+    merges = struct.iter_unpack("II", _tables.merge_list(tables))
+    return [(by_id[id_][:split], by_id[id_][split:]) for id_, split in merges]
 
 
 def applied_merges(vocabulary: Vocabulary) -> list[tuple[bytes, bytes]]:
-    """Return the merges that can ever apply, earliest first: one for each token they reach."""
-    symbols, tables, _ = _merge_tables(vocabulary)
-    return _spell_merges(tables, symbols)
+    return merges_in(compile_tables(vocabulary))
 
 
 def _merge_tables(vocabulary: Vocabulary) -> tuple[list[bytes], Tables, bytearray]:
@@ -107,10 +107,6 @@ def _merge_tables(vocabulary: Vocabulary) -> tuple[list[bytes], Tables, bytearra
                 raise ValueError(f"the merge {pair} does not make a token of the vocabulary")
     symbols = [*_BYTES, *made]
     return symbols, *_tables.merge_tables(symbols, left_lengths)
-
-
-def _spell_merges(tables: Tables, symbols: list[bytes]) -> list[tuple[bytes, bytes]]:
-    return [(symbols[left], symbols[right]) for _, left, right in _tables.merge_list(tables)]
 
 
 def _tokens_by_id(tables: Tables) -> list[bytes]:

@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
         "build them with `pip install -e .`, or run Python from another folder."
     ) from error
 
-from bpe import table_cache
+from bpe import _tables, table_cache
 from bpe._batch import thread_limit
 from bpe._text import SurrogateError, repaired
 
@@ -94,14 +94,15 @@ class Engine(Encoder):
         """A SHA-256 of everything that decides the ids. Shard manifests hold it: keep it stable."""
         import hashlib
 
-        rules = ("special_tokens", "added_tokens", "unreachable", "flags")
-        facts = [
-            sorted(self._vocabulary.tokens.items()),
-            self._merges,
-            *(sorted(self._tables[rule].items()) for rule in rules),
-            *(self._tables[rule] for rule in ("patterns", "nfc", "prefix_space")),
-        ]
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+        tables = self._tables
+        names = ("special_tokens", "added_tokens", "unreachable", "flags")
+        rules = [sorted(tables[name].items()) for name in names]
+        rules += [tables[name] for name in ("patterns", "nfc", "prefix_space")]
+        digest = hashlib.sha256(ascii(rules).encode())
+        digest.update(tables["token_offsets"])
+        digest.update(bytes(tables["token_bytes"]).rstrip(b"\0"))
+        digest.update(_tables.merge_list(tables))
+        return digest.hexdigest()
 
     @cached_property
     def _segmenter(self) -> Segmenter:
@@ -134,7 +135,7 @@ class Engine(Encoder):
         num_threads: int | None = None,
         counting: bool = False,
     ) -> tuple[Ids, Sequence[int]]:
-        """Return the ids of all texts, and the offsets at which each one's begin and the last end."""
+        """Return the ids of all texts, and where each text's ids begin and the last one's end."""
         if isinstance(texts, str | bytes):
             raise TypeError("expected a list of texts, not a single one: pass [text]")
         texts = tuple(texts)

@@ -4,6 +4,7 @@ import os
 import tempfile
 
 import published
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -20,3 +21,9 @@ def pytest_sessionstart(session):
     os.environ.update(
         published.build(kept), BPE_OFFLINE="1", BPE_CACHE_DIR=os.path.join(scratch.name, "cache")
     )
+
+
+@pytest.fixture
+def many_cores(monkeypatch):
+    """Let work be divided among more threads than this machine has cores."""
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)

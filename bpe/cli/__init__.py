@@ -18,9 +18,16 @@ COMMANDS = {
     "train": "train",
     "encode": "codec",
     "decode": "codec",
+    "count": "count",
+    "truncate": "cut",
+    "chunk": "cut",
     "bench": "bench",
     "convert": "convert",
     "fetch": "convert",
+    "show": "show",
+    "inspect": "inspect",
+    "compare": "compare",
+    "playground": "playground",
     "shard": "shard",
 }
 

@@ -35,7 +35,7 @@ def encode(
         ids, offsets = encoding._encode_all(
             batch.texts, "all" if allow_special else (), (), threads
         )
-        lines = []
+        lines: list[bytes] = []
         for start, end in pairwise(offsets):
             lead = separator * (start < end) if continuing else opening
             lines += lead, format_ids(ids, start, end, separator), closing

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from bpe import cluster
+from bpe import cluster, formats
 from bpe.cli import options
 from bpe.corpus import Corpus
 from bpe.terminal import printable, quote
@@ -90,8 +90,7 @@ def train(
 
 def _check_output(output: Path, corpus: Corpus) -> None:
     """Fail now rather than after the training."""
-    if output.suffix.lower() not in (".json", ".tiktoken"):
-        raise ValueError(f"{output}: the output must end in .json or .tiktoken")
+    formats.writer_for(output)
     if output.is_dir() or not (output.parent.is_dir() and os.access(output.parent, os.W_OK)):
         raise ValueError(f"{output}: not a file in a folder that exists and can be written")
     if output.exists() and any(os.path.exists(p) and output.samefile(p) for p in corpus.paths):

@@ -84,7 +84,8 @@ def _find_classes(programs: Sequence[Program]) -> tuple[list[int], list[int], li
         for code_point in chars:
             flips[code_point] = flips.get(code_point, 0) | 1 << bit
     run_starts = sorted(flips)[:-1]
-    run_classes, samples, membership = [], [], 0
+    samples: list[int] = []
+    run_classes, membership = [], 0
     classes: dict[int, int] = {}
     for start in run_starts:
         membership ^= flips[start]

@@ -275,9 +275,9 @@ class _Parser:
             return code_point
         if found := self.take(rf"\\([{''.join(_CONTROLS)}])"):
             return _CONTROLS[found[1]]
-        if found := self.take(r"[^\\]|\\[^0-9A-Za-z<>]"):
-            return ord(found[0][-1])
-        self.fail("unknown escape" if self.at < len(self.pattern) else "missing ]")
+        if not (found := self.take(r"[^\\]|\\[^0-9A-Za-z<>]")):
+            self.fail("unknown escape" if self.at < len(self.pattern) else "missing ]")
+        return ord(found[0][-1])
 
     def cased(self, chars: CharSet) -> CharSet:
         return charsets.ignoring_case(chars) if "i" in self.flags else chars

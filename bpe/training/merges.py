@@ -96,7 +96,7 @@ class Learner:
 
     def _find_first_pairs(self) -> None:
         cells = self._cells
-        keys = np.empty(len(cells) - 1, np.int64)
+        keys: Array = np.empty(len(cells) - 1, np.int64)
         for start in range(0, len(keys), _CHUNK):
             chunk = cells[start : start + _CHUNK + 1]
             keys[start : start + _CHUNK] = self._pairs.key(chunk[:-1], chunk[1:])
@@ -200,14 +200,15 @@ class Learner:
         keys[:] = self._weights[places]
         return distinct, np.add.reduceat(keys, starts), places, starts, ends
 
-    def _fits(self, left: Array, right: Array) -> np.ndarray | bool:
+    def _fits(self, left: Array, right: Array) -> Array | bool:
         if self._max_length is None:
             return True
         return self._lengths[left] + self._lengths[right] <= self._max_length
 
 
-def _alternate(places: Array, span: int) -> np.ndarray:
+def _alternate(places: Array, span: int) -> Array:
     """In a run such as aaaaa the pairs overlap: mark every other one, from the left."""
     index = np.arange(len(places))
     begins_run = np.diff(places, prepend=-span - 1) != span
-    return (index - np.maximum.accumulate(index * begins_run)) % 2 == 0
+    into_run: Array = index - np.maximum.accumulate(index * begins_run)
+    return np.equal(into_run % 2, 0)

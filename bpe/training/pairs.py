@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.integer[Any]]
+Array = NDArray[Any]
 
 FRONT_SIZE = 1024
 
@@ -34,7 +34,8 @@ class Pairs:
     def key(self, left: Array, right: Array) -> Array:
         """The newer token, then whether it is on the left, then the other token."""
         newer = np.maximum(left, right, dtype=np.int64)
-        return (2 * newer + (left > right)) << self._id_bits | np.minimum(left, right)
+        keys: Array = (2 * newer + (left > right)) << self._id_bits | np.minimum(left, right)
+        return keys
 
     def tokens(self, keys: Array) -> tuple[Array, Array]:
         """The left and right tokens of `keys`."""

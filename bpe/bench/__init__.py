@@ -1,0 +1,1 @@
+"""Throughput beside other tokenizers: the code behind `bpe bench`."""
