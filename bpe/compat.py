@@ -97,7 +97,7 @@ def data_gym_to_mergeable_bpe_ranks(
         "merges.txt": _read_text(vocab_bpe_file, vocab_bpe_hash),
         "vocab.json": _read_text(encoder_json_file, encoder_json_hash),
     }
-    return ranks.parse_sound(ranks.dump(merges_txt.read(texts, None)))
+    return ranks.parse(ranks.dump(merges_txt.read(texts, None)).decode())
 
 
 def _read_text(path: str, expected_hash: str | None) -> str:

@@ -44,10 +44,10 @@ def list_encoding_names() -> list[str]:
 def published_vocabulary(name: str) -> Vocabulary:
     """Return a published encoding as plain data."""
     from bpe.downloads import read_published
-    from bpe.formats.ranks import parse_sound
+    from bpe.formats.ranks import parse_published
     from bpe.vocabulary import Vocabulary
 
-    tokens = parse_sound(read_published(RANK_FILES[name]))
+    tokens = parse_published(read_published(RANK_FILES[name]))
     return Vocabulary(tokens, (NAMED[name],), special_tokens=special_tokens_of(name))
 
 

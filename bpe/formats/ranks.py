@@ -46,17 +46,19 @@ def parse(text: str) -> dict[bytes, int]:
     for spelling in fields[::2]:
         if len(spelling) % 4 and spelling != "=":
             raise ValueError(f"the token {spelling[:40]!r} is not whole base64")
-    tokens = parse_sound(text.encode())
+    tokens = dict(zip(map(a2b_base64, fields[::2]), map(int, fields[1::2]), strict=True))
     if 2 * len(tokens) < len(fields):
         [(token, _)] = Counter(map(a2b_base64, fields[::2])).most_common(1)
         raise ValueError(f"duplicate token: {token[:40]!r} is on more than one line")
     return tokens
 
 
-def parse_sound(data: bytes) -> dict[bytes, int]:
-    """Return the tokens of a rank file that is known to be well formed."""
+def parse_published(data: bytes) -> dict[bytes, int]:
+    """Return the tokens of a file whose hash shows it to be well formed and in order."""
     fields = data.split()
-    return dict(zip(map(a2b_base64, fields[::2]), map(int, fields[1::2]), strict=True))
+    count = len(fields) // 2
+    ids = range(count) if int(fields[-1]) == count - 1 else map(int, fields[1::2])
+    return dict(zip(map(a2b_base64, fields[::2]), ids, strict=True))
 
 
 def dump(vocabulary: Vocabulary) -> bytes:

@@ -61,9 +61,12 @@ def read(file: File) -> Vocabulary:
     ids = _ids_of(file.model)
     steps = list(pipeline.flatten(file.pre_tokenizer))
     if not file.model.byte_level and all(step.type != "ByteLevel" for step in steps):
-        raise ValueError("it is BPE on characters, as SentencePiece is, and not byte-level")
+        kinds = ", ".join(step.type for step in steps) or "none"
+        raise ValueError(
+            f"no pre-tokenizer is ByteLevel (it has {kinds}), "
+            "and BPE on characters, as in SentencePiece, is not supported"
+        )
 
-    merges = _merges_of(file.model, ids)
     added = {token.content: token for token in file.added_tokens if token.content}
     # tokenizers numbers the added tokens that the model lacks itself, whatever the file says.
     new = [name for name in added if name not in ids]
@@ -71,24 +74,20 @@ def read(file: File) -> Vocabulary:
     special_tokens = {name: every_id[name] for name in added if added[name].special}
     flags = {name: tuple(f for f in FLAGS if getattr(added[name], f)) for name in added}
 
-    nfc = False
-    for step in pipeline.flatten(file.normalizer):
-        if step.type == "NFC":
-            nfc = True
-        elif _is_second_name(step, added):
+    normalizers = list(pipeline.flatten(file.normalizer))
+    nfc = any(step.type == "NFC" for step in normalizers)
+    for step in normalizers:
+        if not nfc and _is_second_name(step, added):
             special_tokens[step.pattern.string] = special_tokens[step.content]
             flags[step.content] = ()
-        else:
+        elif step.type != "NFC":
             raise ValueError(f"the {step.type} normalizer is not supported")
 
-    # An added token is an ordinary one too only if merging has a use for it.
-    in_use = chain(spell(bytes(range(256))), chain.from_iterable(merges), map("".join, merges))
-    only_added = set(added).difference(in_use)
-    tokens = {name: unspell(name) for name in ids if name not in only_added}
+    tokens, merges = _tokens_and_merges(ids, file.model.merges or [], added)
     return Vocabulary(
-        tokens={token: ids[name] for name, token in tokens.items()},
+        tokens=tokens,
         patterns=pipeline.read_patterns(steps),
-        merges=[(tokens[left], tokens[right]) for left, right in merges],
+        merges=merges,
         whole_pieces=file.model.ignore_merges,
         special_tokens=special_tokens,
         added_tokens={name: every_id[name] for name in added if not added[name].special},
@@ -105,7 +104,8 @@ def dump(vocabulary: Vocabulary) -> bytes:
     first_names = {id_: name for name, id_ in reversed(named.items())}
     second_names = {name: first_names[id_] for name, id_ in named.items()}
     second_names = {name: first for name, first in second_names.items() if name != first}
-    if second_names and (vocabulary.flags or vocabulary.added_tokens or not _apart(named)):
+    has_rules = vocabulary.flags or vocabulary.added_tokens or vocabulary.nfc
+    if second_names and (has_rules or not _apart(named)):
         raise ValueError(f"{next(iter(second_names))!r} shares its id with another token")
 
     # Listed in the model too, they keep their ids even after a gap.
@@ -162,14 +162,19 @@ def _ids_of(model: Model) -> dict[str, int]:
     return model.vocab
 
 
-def _merges_of(model: Model, ids: dict[str, int]) -> list[tuple[str, str]]:
-    pairs = []
-    for merge in model.merges or ():
-        left, right = merge.partition(" ")[::2] if isinstance(merge, str) else merge
-        if not (left and right and left in ids and right in ids and left + right in ids):
-            raise ValueError(f"the merge {merge!r:.80} does not join two tokens into a third")
-        pairs.append((left, right))
-    return pairs
+def _tokens_and_merges(
+    ids: dict[str, int], listed: list[str | tuple[str, str]], added: Iterable[str]
+) -> tuple[dict[bytes, int], list[tuple[bytes, bytes]]]:
+    pairs = [merge.partition(" ")[::2] if isinstance(merge, str) else merge for merge in listed]
+    # An added token is an ordinary one too only if merging has a use for it.
+    in_use = chain(spell(bytes(range(256))), chain.from_iterable(pairs), map("".join, pairs))
+    only_added = set(added).difference(in_use)
+    tokens = {name: unspell(name) for name in ids if name not in only_added}
+    try:
+        merges = [(tokens[left], tokens[right]) for left, right in pairs]
+    except KeyError as error:
+        raise ValueError(f"a merge has the part {error}, which is not a token") from None
+    return {token: ids[name] for name, token in tokens.items()}, merges
 
 
 def _has_prefix_space(steps: list[Step], piece_normalizer: Step | None) -> bool:
