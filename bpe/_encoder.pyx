@@ -1,5 +1,6 @@
 """The calls that take text, compiled so that a short one meets no Python frame on its way."""
 
+cimport cython
 from cpython.list cimport PyList_New
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
@@ -30,6 +31,7 @@ cdef object NONE = frozenset()
 cdef object ALL = "all"
 
 
+@cython.no_gc_clear  # __dealloc__ reads integer_memory
 cdef class Encoder(Decoder):
     """The encoding half of `Encoding`.
 

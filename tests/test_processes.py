@@ -63,6 +63,19 @@ def test_eight_threads_with_different_options():
     assert results == [call(text) for call, text in jobs]
 
 
+def test_an_encoding_in_a_reference_cycle_is_freed_safely():
+    code = """
+        import gc
+
+        trained = bpe.train(["low lower lowest"] * 2, 260)
+        trained.encode("lower")
+        trained.cycle = trained
+        del trained
+        print(gc.collect() > 0)
+    """
+    assert run(code, PYTHONMALLOC="debug") == "True"
+
+
 def test_pickles_work_in_spawned_workers():
     trained = bpe.train([strategies.long_text(0, 3000)], 300, special_tokens=["<s>"])
     published = bpe.get_encoding("r50k_base")
