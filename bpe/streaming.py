@@ -20,7 +20,10 @@ class StreamDecoder:
 
     def step(self, id: SupportsIndex) -> str:
         """Return the characters that this id completes. An unknown id changes nothing."""
-        return self._utf8.decode(self._bytes_of(id))
+        text = self._utf8.decode(self._bytes_of(id))
+        held, _ = self._utf8.getstate()
+        # Python also holds back the start of a surrogate, which can never become a character.
+        return text + self.flush() if b"\xed\xa0" <= held < b"\xee" else text
 
     def flush(self) -> str:
         """End the stream, ready for another. An unfinished character becomes U+FFFD."""
