@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bpe.registry import encoding_for_model as encoding_for_model
     from bpe.registry import get_encoding as get_encoding
     from bpe.registry import list_encoding_names as list_encoding_names
+    from bpe.render import show as show
     from bpe.shards import Manifest as Manifest
     from bpe.shards import shard as shard
     from bpe.training.trainer import train as train
@@ -30,6 +31,7 @@ _HOMES = {
     "patch_tiktoken": "compat",
     "Manifest": "shards",
     "shard": "shards",
+    "show": "render",
     "train": "training.trainer",
 }
 __all__ = list(_HOMES)

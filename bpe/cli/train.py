@@ -10,8 +10,9 @@ from pathlib import Path
 
 import click
 
-from bpe import cluster, formats
+from bpe import cluster, formats, render
 from bpe.cli import options
+from bpe.cli.show import print_view
 from bpe.corpus import Corpus
 from bpe.terminal import printable, quote
 from bpe.training.trainer import run_training
@@ -84,8 +85,8 @@ def train(
         elif number == _MERGES_SHOWN + 1:
             click.echo("  ...")
     if show is not None:
-        click.echo(f"{len(ids)} tokens: {' '.join(map(quote, encoding.decode_tokens_bytes(ids)))}")
-        click.echo(f"ids: {' '.join(map(str, ids))}")
+        click.echo()
+        print_view(render.show(encoding, show, limit=None))
 
 
 def _check_output(output: Path, corpus: Corpus) -> None:

@@ -22,7 +22,9 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
     try:
         return regex.compile(_spell(syntax.parse(pattern)))
     except regex.error as error:
-        raise ValueError(f"bad pattern {pattern!r}: {str(error).partition(' at position')[0]}") from None
+        raise ValueError(
+            f"bad pattern {pattern!r}: {str(error).partition(' at position')[0]}"
+        ) from None
 
 
 def _split_once(compiled: regex.Pattern[str], text: str) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""A local page for trying vocabularies and watching one being trained."""
