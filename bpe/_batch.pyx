@@ -96,9 +96,10 @@ cdef class Share:
                 self.worker.out.room_for(self.size // 3)
             for index in range(self.start.part, self.end.part):
                 self.encode_part(index, self.parts.texts[index].length)
-                self.ends[index] = self.worker.total()
+                self.worker.mark(self.ends + index)
             if self.end.offset:
                 self.encode_part(self.end.part, self.end.offset)
+            self.worker.finish()
 
     cdef int encode_part(self, size_t index, size_t end) except -1 nogil:
         cdef Text part = self.parts.texts[index]

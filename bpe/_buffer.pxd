@@ -1,5 +1,6 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from ._simd cimport unlikely
 
@@ -34,3 +35,13 @@ cdef class Ids:
 
 
 cdef const void *address_of(object view) except? NULL
+
+
+cdef inline uint32_t *copy_ids(const uint32_t *ids, size_t count, uint32_t *out) noexcept nogil:
+    """Copy eight at a time, and so up to eight too many; return the end of the right ones."""
+    cdef size_t i = 8
+    memcpy(out, ids, 32)
+    while i < count:
+        memcpy(out + i, ids + i, 32)
+        i += 8
+    return out + count

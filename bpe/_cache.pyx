@@ -1,19 +1,21 @@
 """The piece cache: most pieces have been seen before, so their ids need only be copied.
 
-A group of pieces goes through three calls. `look_up` lists the unknown ones, the caller merges
-those, `learn` stores them, and `emit` writes out the ids of all. Keys are compared whole, and
-a new entry replaces an old one, so neither a collision nor a long run can do more than miss.
+`look_up` adds pieces to a draft, from the table of short pieces alone. `recall` tries the misses
+in the lexicon and the wide table, the caller merges what is left, and `learn` stores it. Keys are
+compared whole, and a new entry replaces an old one, so a collision can do no more than miss.
 """
 
 cimport cython
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from ._keys cimport key_word
-from ._simd cimport prefetch, unlikely
+from ._buffer cimport copy_ids
+from ._draft cimport BATCH, KEY_BYTES, Miss
+from ._keys cimport mix
+from ._lexicon cimport NO_WORD, WORD_BYTES, id_of_word, words_like
+from ._simd cimport and_not16, equal16, prefetch, unlikely
 
 
 cdef enum:
-    PROBE_BATCH = 128  # pieces that are hashed and prefetched before any is compared
     COUNT_SHIFT = 56
     # A cache starts small, so that a program that encodes one sentence does not touch megabytes.
     FIRST_BITS = 8
@@ -22,167 +24,131 @@ cdef enum:
     WIDE_BITS = 15  # 4 MB
 
 
-cdef struct Probe:
-    uint64_t low
-    uint64_t high
-    ShortEntry *bucket
+# By a piece's length: the bytes of its key. All longer pieces get a key that no entry has.
+cdef uint8_t KEY_MASKS[SHORT_BYTES + 2][SHORT_BYTES]
+cdef size_t n
+for n in range(SHORT_BYTES + 1):
+    memset(KEY_MASKS[n], 0xFF, n)
 
 
 @cython.final
 cdef class PieceCache:
     def __cinit__(self):
-        self.short_memory, self.wide_memory, self.miss_memory = Buffer(), Buffer(), Buffer()
+        self.short_memory, self.wide_memory = Buffer(), Buffer()
         self.misses_before_growth = MISSES_BEFORE_GROWTH
         allocate(self, FIRST_BITS, FIRST_BITS)
 
-    cdef Py_ssize_t look_up(
-        self, const uint8_t *text, const uint32_t *bounds, size_t count
-    ) except -1 nogil:
-        """Look up a group of pieces; return how many it put in `unknown`."""
-        cdef size_t start
-        if unlikely(self.misses_before_growth == 0 and self.short_shift != 64 - SHORT_BITS):
-            allocate(self, SHORT_BITS, WIDE_BITS)
-        self.hit_count = self.miss_count = 0
-        for start in range(0, count, 128):
-            probe_short(self, text, bounds + start, min(count - start, <size_t>PROBE_BATCH))
-        if self.miss_count == 0:
-            return 0
-        self.misses_before_growth -= min(self.miss_count, self.misses_before_growth)
-        return probe_wide(self, bounds[count] - bounds[0])
-
-    cdef void learn(self, size_t count) noexcept nogil:
-        cdef const Piece *piece
-        cdef size_t i
+    cdef void look_up(
+        self, const uint8_t *text, const uint32_t *bounds, size_t count, Draft draft
+    ) noexcept nogil:
+        """Add a batch of pieces to the draft. All are hashed and prefetched before any is read."""
+        cdef uint64_t keys[BATCH][2]
+        cdef ShortEntry *buckets[BATCH]
+        cdef ShortEntry *entries = self.short_entries
+        cdef ShortEntry *entry
+        cdef uint64_t count_mask[2]
+        cdef uint32_t *out = draft.hits + draft.hit_count
+        cdef size_t i, mask = self.short_mask
+        cdef uint32_t length
+        count_mask[0], count_mask[1] = 0, 0xFFULL << COUNT_SHIFT
         for i in range(count):
-            piece = self.unknown + i
-            self.unknown_origins[i].count = piece.count
-            if piece.length < 16 and piece.count <= SHORT_IDS:
-                store_short(self, piece)
-            elif piece.length < 32 and piece.count <= WIDE_IDS:
-                store_wide(self, piece)
+            length = min(bounds[i + 1] - bounds[i], <uint32_t>SHORT_BYTES + 1)
+            and_not16(text + bounds[i], KEY_MASKS[length], keys[i])
+            buckets[i] = short_bucket(entries, mask, keys[i])
+            prefetch(buckets[i])
+        for i in range(count):
+            entry = buckets[i]
+            if unlikely(not equal16(entry.key, keys[i])):
+                if not equal16(entry[1].key, keys[i]):
+                    length = bounds[i + 1] - bounds[i]
+                    expect(self, draft.add_gap(text + bounds[i], length, out - draft.hits))
+                    continue
+                entry[0], entry[1] = entry[1], entry[0]  # so frequent pieces are found at first try
+            and_not16(count_mask, entry.ids, out)
+            out += entry.ids[SHORT_IDS - 1] >> 24
+        draft.hit_count = out - draft.hits
+        draft.size += bounds[count] - bounds[0]
 
-    cdef size_t emit(self, uint32_t *out) noexcept nogil:
-        """Write the group's ids, the misses' among the hits'; return how many."""
-        cdef size_t i, done = 0
-        cdef uint32_t *end = out
-        for i in range(self.miss_count):
-            end = copy_ids(self.hits + done, self.hits_before[i] - done, end)
-            end = copy_ids(self.misses[i].symbols, self.misses[i].count, end)
-            done = self.hits_before[i]
-        return copy_ids(self.hits + done, self.hit_count - done, end) - out
+    cdef size_t recall(self, Draft draft, Piece **unknown) noexcept nogil:
+        """Fill in the misses that are known after all; list the others and return their number."""
+        cdef Miss *miss
+        cdef size_t i, count = 0
+        for i in range(draft.miss_count):
+            miss = draft.misses + i
+            if miss.piece.length <= WORD_BYTES:
+                miss.piece.ids[0] = id_of_word(&self.lexicon, miss.key)
+                miss.piece.count = miss.piece.ids[0] != NO_WORD
+            if miss.piece.length < KEY_BYTES:
+                recall_wide(wide_entry(self, miss), miss)
+            unknown[count] = &miss.piece
+            count += miss.piece.count == 0
+        return count
+
+    cdef int learn(self, Draft draft) except -1 nogil:
+        """Store the misses, once the draft has been emitted."""
+        cdef const Miss *miss
+        cdef size_t i
+        for i in range(draft.miss_count):
+            miss = draft.misses + i
+            if miss.piece.length <= SHORT_BYTES and miss.piece.count <= SHORT_IDS:
+                store_short(short_bucket(self.short_entries, self.short_mask, miss.key), miss)
+            elif miss.piece.length < KEY_BYTES and miss.piece.count <= WIDE_IDS:
+                store_wide(wide_entry(self, miss), miss)
+        if unlikely(self.misses_before_growth):
+            if draft.miss_count >= self.misses_before_growth:
+                allocate(self, SHORT_BITS, WIDE_BITS)
+            self.misses_before_growth -= min(draft.miss_count, self.misses_before_growth)
+        return 0
 
 
 cdef int allocate(PieceCache cache, int short_bits, int wide_bits) except -1 nogil:
-    # The shift changes only after its table has, so that a failure leaves the cache usable.
+    # A mask changes only after its table has, so that a failure leaves the cache usable.
     cache.wide_entries = <WideEntry *>cache.wide_memory.zeroed(sizeof(WideEntry) << wide_bits)
-    cache.wide_shift = 64 - wide_bits
-    cache.short_entries = <ShortEntry *>cache.short_memory.zeroed(sizeof(ShortEntry) << short_bits + 1)
-    cache.short_shift = 64 - short_bits
+    cache.wide_mask = (1 << wide_bits) - 1
+    cache.short_entries = <ShortEntry *>cache.short_memory.zeroed(
+        2 * sizeof(ShortEntry) << short_bits
+    )
+    cache.short_mask = (1 << short_bits) - 1
+    cache.short_entries[0].key[1] = cache.short_entries[1].key[1] = 1  # where long pieces look
     return 0
 
 
-cdef inline uint64_t mix(uint64_t low, uint64_t high) noexcept nogil:
-    return low * 0x9E3779B97F4A7C15ULL + high * 0xC2B2AE3D27D4EB4FULL
-
-
-cdef inline Probe probe_for(
-    ShortEntry *entries, int shift, const uint8_t *text, size_t length
+cdef inline ShortEntry *short_bucket(
+    ShortEntry *entries, size_t mask, const uint64_t *key
 ) noexcept nogil:
-    cdef uint64_t low = key_word(text, length, 0), high = key_word(text, length, 1)
-    return Probe(low, high, entries + 2 * (mix(low, high) >> shift))
+    return entries + 2 * (mix(key[0], key[1]) >> 64 - SHORT_BITS & mask)
 
 
-cdef inline uint64_t without_count(uint64_t word) noexcept nogil:
-    return word & ~(0xFFULL << COUNT_SHIFT)
-
-
-cdef inline bint holds(const ShortEntry *entry, const Probe *probe) noexcept nogil:
-    """A piece that is too long fills the key's last byte, so no entry holds it."""
-    return (entry.key[0] ^ probe.low) | (without_count(entry.key[1]) ^ probe.high) == 0
-
-
-cdef inline void probe_short(
-    PieceCache cache, const uint8_t *text, const uint32_t *bounds, size_t count
-) noexcept nogil:
-    cdef Probe probes[PROBE_BATCH]
-    cdef ShortEntry *entries = cache.short_entries
-    cdef ShortEntry *entry
-    cdef int shift = cache.short_shift
-    cdef uint32_t *out = cache.hits + cache.hit_count
-    cdef size_t i
-    for i in range(count):
-        probes[i] = probe_for(entries, shift, text + bounds[i], bounds[i + 1] - bounds[i])
-        prefetch(probes[i].bucket)
-    for i in range(count):
-        entry = probes[i].bucket
-        if unlikely(not holds(entry, probes + i)):
-            if not holds(entry + 1, probes + i):
-                cache.misses[cache.miss_count].text = text + bounds[i]
-                cache.misses[cache.miss_count].length = bounds[i + 1] - bounds[i]
-                cache.hits_before[cache.miss_count] = out - cache.hits
-                cache.miss_count += 1
-                continue
-            entry[0], entry[1] = entry[1], entry[0]  # so frequent pieces are found at first try
-        memcpy(out, entry.ids, 4 * SHORT_IDS)
-        out += entry.key[1] >> COUNT_SHIFT
-    cache.hit_count = out - cache.hits
-
-
-cdef inline void store_short(PieceCache cache, const Piece *piece) noexcept nogil:
+cdef inline void store_short(ShortEntry *bucket, const Miss *miss) noexcept nogil:
     """Fill an empty first place, or else the second: a piece seen once evicts no frequent one."""
-    cdef Probe probe = probe_for(cache.short_entries, cache.short_shift, piece.text, piece.length)
-    cdef ShortEntry *entry = probe.bucket + (probe.bucket.key[0] != 0)
-    if not holds(probe.bucket, &probe):
-        entry.key[0], entry.key[1] = probe.low, probe.high | piece.count << COUNT_SHIFT
-        memcpy(entry.ids, piece.symbols, 4 * SHORT_IDS)
+    cdef ShortEntry *entry = bucket + (bucket.key[0] != 0)
+    memcpy(entry.key, miss.key, SHORT_BYTES)
+    memcpy(entry.ids, miss.piece.ids, 4 * SHORT_IDS)
+    (<uint8_t *>(entry + 1) - 1)[0] = miss.piece.count
 
 
-cdef inline WideEntry *wide_entry(
-    PieceCache cache, const Piece *piece, uint64_t *key
-) noexcept nogil:
-    cdef size_t word
-    for word in range(4):
-        key[word] = key_word(piece.text, piece.length, word)
-    return cache.wide_entries + (mix(mix(key[0], key[1]), mix(key[3], key[2])) >> cache.wide_shift)
+cdef inline void expect(PieceCache cache, const Miss *miss) noexcept nogil:
+    """Prefetch what `recall` will read."""
+    if miss != NULL and miss.piece.length < KEY_BYTES:
+        prefetch(wide_entry(cache, miss))
+        if miss.piece.length <= WORD_BYTES:
+            prefetch(words_like(&cache.lexicon, miss.key))
 
 
-cdef Py_ssize_t probe_wide(PieceCache cache, size_t size) except -1 nogil:
-    """Give each miss room for its ids, and fill in those that the wide table has."""
-    cdef uint32_t *room = <uint32_t *>cache.miss_memory.reserve(4 * size)
-    cdef uint64_t key[4]
-    cdef const WideEntry *entry
-    cdef Piece *piece
-    cdef size_t i, unknown = 0
-    for i in range(cache.miss_count):
-        prefetch(wide_entry(cache, cache.misses + i, key))
-    for i in range(cache.miss_count):
-        piece = cache.misses + i
-        piece.symbols = room
-        room += piece.length
-        entry = wide_entry(cache, piece, key)
-        if ((entry.key[0] ^ key[0]) | (entry.key[1] ^ key[1]) | (entry.key[2] ^ key[2])
-                | (without_count(entry.key[3]) ^ key[3])):
-            cache.unknown[unknown], cache.unknown_origins[unknown] = piece[0], piece
-            unknown += 1
-        else:
-            piece.count = entry.key[3] >> COUNT_SHIFT
-            copy_ids(entry.ids, piece.count, piece.symbols)
-    return unknown
+cdef inline WideEntry *wide_entry(PieceCache cache, const Miss *miss) noexcept nogil:
+    return cache.wide_entries + (miss.hash >> 64 - WIDE_BITS & cache.wide_mask)
 
 
-cdef inline void store_wide(PieceCache cache, const Piece *piece) noexcept nogil:
-    cdef uint64_t key[4]
-    cdef WideEntry *entry = wide_entry(cache, piece, key)
-    key[3] |= piece.count << COUNT_SHIFT
-    memcpy(entry.key, key, sizeof(key))
-    copy_ids(piece.symbols, piece.count, entry.ids)
+cdef inline void recall_wide(const WideEntry *entry, Miss *miss) noexcept nogil:
+    if not (
+        (entry.key[0] ^ miss.key[0]) | (entry.key[1] ^ miss.key[1]) | (entry.key[2] ^ miss.key[2])
+        | (entry.key[3] ^ miss.key[3]) << 64 - COUNT_SHIFT
+    ):
+        miss.piece.count = entry.key[3] >> COUNT_SHIFT
+        copy_ids(entry.ids, miss.piece.count, miss.piece.ids)
 
 
-cdef inline uint32_t *copy_ids(const uint32_t *ids, size_t count, uint32_t *out) noexcept nogil:
-    """Copy eight at a time, and so up to eight too many; return the end of the right ones."""
-    cdef size_t i = 8
-    memcpy(out, ids, 32)
-    while i < count:
-        memcpy(out + i, ids + i, 32)
-        i += 8
-    return out + count
+cdef inline void store_wide(WideEntry *entry, const Miss *miss) noexcept nogil:
+    memcpy(entry.key, miss.key, KEY_BYTES)
+    entry.key[3] |= miss.piece.count << COUNT_SHIFT
+    copy_ids(miss.piece.ids, miss.piece.count, entry.ids)

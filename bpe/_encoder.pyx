@@ -112,9 +112,11 @@ cdef class Encoder(Decoder):
         try:
             if text.length < KEEP_GIL_BELOW:
                 worker.encode_text(text)
+                worker.finish()
             else:
                 with nogil:
                     worker.encode_text(text)
+                    worker.finish()
             if result == COUNT:
                 return worker.total()
             return self.list_of(<const uint32_t *>worker.out.memory.data, worker.out.count)
@@ -123,7 +125,9 @@ cdef class Encoder(Decoder):
 
     cdef object encode_batch_as(self, object parts, Result result):
         ids, offsets = self._run(parts, None, result == COUNT)
-        return offsets[len(offsets) - 1] if result == COUNT else self._to_lists(ids, (0, len(ids)))[0]
+        if result == COUNT:
+            return offsets[len(offsets) - 1]
+        return self._to_lists(ids, (0, len(ids)))[0]
 
     def _run(self, parts, num_threads=None, bint counting=False):
         """Return the ids of `Parts`, and the offsets of each part's ids."""
@@ -144,13 +148,17 @@ cdef class Encoder(Decoder):
         """Whether `texts` can be the parts of a batch just as they are, surrogates aside."""
         cdef bint ordinary = not allowed and not disallowed
         for text in texts:
-            if not (self.is_plain(text) and (ordinary or self.is_unaffected(text, allowed, disallowed))):
+            if not self.is_plain(text):
+                return False
+            if not (ordinary or self.is_unaffected(text, allowed, disallowed)):
                 return False
         return True
 
     def _encode_single_piece(self, text_or_bytes, *, bint whole=True):
         """Merge without splitting; with `whole`, a piece that is a token needs no merges."""
-        cdef bytes piece = text_or_bytes.encode() if isinstance(text_or_bytes, str) else text_or_bytes
+        if isinstance(text_or_bytes, str):
+            text_or_bytes = text_or_bytes.encode()
+        cdef bytes piece = text_or_bytes
         if piece is None:
             raise TypeError("a piece must be str or bytes, not None")
         cdef Worker worker = self.hire(False)

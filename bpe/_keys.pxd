@@ -16,6 +16,11 @@ cdef inline uint64_t key_word(const uint8_t *text, size_t length, size_t word) n
     return ~load64(text + 8 * word) & load64(masks + 32 + 8 * word - min(length, <size_t>32))
 
 
+cdef inline uint64_t mix(uint64_t low, uint64_t high) noexcept nogil:
+    """A quick hash, of which only the top bits are good."""
+    return low * 0x9E3779B97F4A7C15ULL + high * 0xC2B2AE3D27D4EB4FULL
+
+
 cdef inline uint64_t hash_bytes(const uint8_t *data, size_t length, uint64_t seed) noexcept nogil:
     cdef uint64_t state = seed ^ length, tail = 0
     cdef size_t i

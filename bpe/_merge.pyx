@@ -13,8 +13,12 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memset
 
-from ._pairs cimport NO_SYMBOL, VALUE_BITS, merged, merged_in, pair_key, slot_of
-from ._simd cimport leading_zeros, minimum32, trailing_zeros, unlikely
+from ._pairs cimport (
+    NO_SYMBOL, VALUE_BITS, junction, may_hold, merged, merged_in, pair_key, slot_of,
+)
+from ._simd cimport (
+    Vectorized, leading_zeros, minimum32, prefetch, trailing_zeros, unlikely, use_vectors,
+)
 
 
 cdef enum:
@@ -32,21 +36,16 @@ cdef class Merger:
     def __cinit__(self):
         self.tree_memory = Buffer()
 
-    cdef int merge(self, Piece *pieces, size_t count, bint valid_utf8) except -1 nogil:
-        """Fill in each piece's symbols. With `valid_utf8`, a byte on each side must be readable."""
-        cdef size_t i, lanes = 0, queries = 0
-        cdef Py_ssize_t width
+    cdef int merge(self, Piece **pieces, size_t count, bint valid_utf8) except -1 nogil:
+        """Fill in each piece's ids. With `valid_utf8`, a byte on each side must be readable."""
+        cdef size_t i
+        if use_vectors:
+            run_lanes_vectorized(self, pieces, count, valid_utf8)
+        else:
+            run_lanes(self, pieces, count, valid_utf8, False)
         for i in range(count):
-            width = load_lane(self, lanes, pieces + i, valid_utf8)
-            if unlikely(width < 0):
-                merge_long(self, pieces + i)
-                continue
-            queries += ask_about_all(self, lanes, width, self.queries + queries)
-            lanes += 1
-            if lanes == LANES:
-                run_lanes(self, lanes, queries)
-                lanes = queries = 0
-        run_lanes(self, lanes, queries)
+            if unlikely(pieces[i].count == 0):
+                merge_long(self, pieces[i])
         return 0
 
     cdef int check_in(self, size_t work) except -1 nogil:
@@ -64,73 +63,110 @@ cdef int check_signals(bint cancelled) except -1 with gil:
     return PyErr_CheckSignals()
 
 
+cdef inline uint32_t id_of(const MergeTables *tables, uint32_t symbol) noexcept nogil:
+    cdef uint32_t listed = min(symbol, tables.last_listed)
+    return tables.ids[listed] + (symbol - listed)
+
+
 # Short pieces
 
 
-cdef void run_lanes(Merger merger, size_t lanes, size_t queries) noexcept nogil:
-    cdef uint8_t busy[LANES]
-    cdef size_t i, lane, still_busy
-    cdef uint32_t best
-    cdef const uint32_t *offers
-    for i in range(lanes):
-        busy[i] = i
-    while lanes:
-        answer(merger, queries)
-        still_busy = 0
-        for i in range(lanes):
-            lane = busy[i]
-            offers = merger.offers + lane * PLACES
-            best = minimum32(offers)
-            if unlikely(merger.lanes[lane].width > 32):
-                best = min(best, minimum32(offers + 32))
-            if best >= NO_OFFER:
-                unload_lane(merger, lane)
-            else:
-                join(merger, lane, best, merger.queries + 2 * still_busy)
-                busy[still_busy] = lane
-                still_busy += 1
-        lanes, queries = still_busy, 2 * still_busy
+cdef Vectorized run_lanes_vectorized(
+    Merger merger, Piece **pieces, size_t count, bint valid_utf8
+) noexcept nogil:
+    run_lanes(merger, pieces, count, valid_utf8, True)
 
 
-cdef inline void join(Merger merger, size_t lane, uint32_t offer, uint64_t *queries) noexcept nogil:
-    """Take the offer, and ask what the new symbol would make with each neighbour."""
-    cdef size_t first = lane * PLACES, place = offer % PLACES
-    cdef uint32_t symbol = offer >> PLACE_BITS
-    cdef uint64_t alive = merger.lanes[lane].alive
+cdef inline void run_lanes(
+    Merger merger, Piece **pieces, size_t count, bint valid_utf8, bint vectors
+) noexcept nogil:
+    """Merge the pieces that fit a lane, and leave the others with no ids."""
+    cdef uint64_t busy = 0, finished, lanes  # a bit for each lane
+    cdef size_t lane, width, loaded = 0, asked = 0
+    while busy or loaded < count:
+        while ~busy and loaded < count:
+            lane = trailing_zeros(~busy)
+            if width := load_lane(merger, lane, pieces[loaded], valid_utf8):
+                asked += make_first_offers(merger, lane, width, merger.queries + asked)
+                busy |= 1ULL << lane
+            loaded += 1
+        answer(merger, asked)
+
+        finished, lanes = 0, busy
+        while lanes:
+            lane = take_lowest(&lanes)
+            merger.best[lane] = best_offer(merger, lane, vectors)
+            finished |= <uint64_t>(merger.best[lane] >= NO_OFFER) << lane
+        busy ^= finished
+        asked, lanes = 0, busy
+        while lanes:
+            join(merger, take_lowest(&lanes), merger.queries + asked)
+            asked += 2
+        while finished:
+            unload_lane(merger, take_lowest(&finished))
+
+
+cdef inline size_t take_lowest(uint64_t *bits) noexcept nogil:
+    cdef size_t lowest = trailing_zeros(bits[0])
+    bits[0] &= bits[0] - 1
+    return lowest
+
+
+cdef inline uint32_t best_offer(Merger merger, size_t lane, bint vectors) noexcept nogil:
+    cdef const uint32_t *offers = merger.offers + lane * PLACES
+    if unlikely(merger.alive[lane] >> 32):
+        return min(minimum32(offers, vectors), minimum32(offers + 32, vectors))
+    return minimum32(offers, vectors)
+
+
+cdef inline void join(Merger merger, size_t lane, uint64_t *queries) noexcept nogil:
+    """Take the best offer, and ask what the new symbol would make with each neighbour."""
+    cdef size_t first = lane * PLACES, place = merger.best[lane] % PLACES
+    cdef uint32_t symbol = merger.best[lane] >> PLACE_BITS
+    cdef uint64_t alive = merger.alive[lane]
     cdef uint64_t later = alive & (~1ULL << place)
     cdef size_t partner = first + trailing_zeros(later)
     cdef size_t after = first + trailing_zeros(later & (later - 1))
     cdef size_t before = first + (63 ^ leading_zeros(alive & ~(~0ULL << place)))
-    merger.lanes[lane].alive = alive ^ (later & -later)
-    merger.symbols[first + place] = symbol
-    merger.offers[partner] = NO_OFFER
+    place += first
+    merger.alive[lane] = alive ^ (later & -later)
+    merger.symbols[place] = symbol
+    merger.offers[before] = merger.offers[place] = merger.offers[partner] = NO_OFFER
     queries[0] = pair_key(merger.symbols[before], symbol) << VALUE_BITS | before
-    queries[1] = pair_key(symbol, merger.symbols[after]) << VALUE_BITS | first + place
+    queries[1] = pair_key(symbol, merger.symbols[after]) << VALUE_BITS | place
 
 
 cdef inline void answer(Merger merger, size_t count) noexcept nogil:
     """Turn queries into offers. Nothing here branches or waits for another look-up."""
     cdef PairTable pairs = merger.tables.pairs
-    cdef uint64_t key
-    cdef size_t i, index
+    cdef uint64_t query
+    cdef size_t i, kept = 0
     for i in range(count):
-        key, index = merger.queries[i] >> VALUE_BITS, merger.queries[i] % (LANES * PLACES)
-        merger.offers[index] = (
-            merged_in(pairs.slots[slot_of(&pairs, key)], key) << PLACE_BITS | index % PLACES
+        query = merger.queries[kept] = merger.queries[i]
+        kept += may_hold(&pairs, query >> VALUE_BITS)
+    for i in range(kept):
+        merger.slots[i] = slot_of(&pairs, merger.queries[i] >> VALUE_BITS)
+        prefetch(pairs.slots + merger.slots[i])
+    for i in range(kept):
+        query = merger.queries[i]
+        merger.offers[query % (LANES * PLACES)] = (
+            merged_in(pairs.slots[merger.slots[i]], query >> VALUE_BITS) << PLACE_BITS
+            | query % PLACES
         )
 
 
-cdef inline Py_ssize_t load_lane(
+cdef inline size_t load_lane(
     Merger merger, size_t lane, Piece *piece, bint valid_utf8
 ) noexcept nogil:
-    """Lay out a piece's first symbols; return how many there are, or -1 if too many."""
+    """Lay out a piece's first symbols; return how many there are, or 0 if too many."""
     cdef uint32_t *symbols = merger.symbols + lane * PLACES
     cdef const uint8_t *text = piece.text
     cdef const uint8_t *end = text + piece.length
     cdef size_t count = 0
+    piece.count = 0
     while text < end:
         if unlikely(count == MAX_SYMBOLS):
-            return -1
+            return 0
         count += 1
         symbols[count] = text[0]
         if text[0] >= 0xC0 and valid_utf8:
@@ -138,7 +174,7 @@ cdef inline Py_ssize_t load_lane(
         else:
             text += 1
     symbols[0] = symbols[count + 1] = NO_SYMBOL
-    merger.lanes[lane] = Lane(piece, ~0ULL >> MAX_SYMBOLS - count, count + 2)
+    merger.pieces[lane], merger.alive[lane] = piece, ~0ULL >> MAX_SYMBOLS - count
     memset(merger.offers + lane * PLACES, 0xFF, 32 * 4)
     if unlikely(count + 2 > 32):
         memset(merger.offers + lane * PLACES + 32, 0xFF, 32 * 4)
@@ -164,26 +200,33 @@ cdef inline size_t take_whole_character(
     return 1
 
 
-cdef inline size_t ask_about_all(
-    Merger merger, size_t lane, size_t count, uint64_t *queries
+cdef inline size_t make_first_offers(
+    Merger merger, size_t lane, size_t width, uint64_t *queries
 ) noexcept nogil:
-    cdef size_t i, first = lane * PLACES + 1
+    """Read the offers of plain bytes at once, or else ask for them; return the queries made."""
+    cdef size_t i, first = lane * PLACES
     cdef const uint32_t *symbols = merger.symbols + first
-    for i in range(count):
-        queries[i] = pair_key(symbols[i], symbols[i + 1]) << VALUE_BITS | first + i
-    return count - (count > 0)
+    cdef const uint32_t *byte_pairs = merger.tables.pairs.byte_pairs
+    if width == merger.pieces[lane].length:
+        for i in range(1, width):
+            merger.offers[first + i] = (
+                byte_pairs[junction(symbols[i], symbols[i + 1])] << PLACE_BITS | i
+            )
+        return 0
+    for i in range(1, width):
+        queries[i - 1] = pair_key(symbols[i], symbols[i + 1]) << VALUE_BITS | first + i
+    return width - 1
 
 
 cdef inline void unload_lane(Merger merger, size_t lane) noexcept nogil:
-    cdef Piece *piece = merger.lanes[lane].piece
     cdef const uint32_t *symbols = merger.symbols + lane * PLACES
-    cdef uint64_t alive = merger.lanes[lane].alive ^ 1
+    cdef uint32_t *ids = merger.pieces[lane].ids
+    cdef uint64_t alive = merger.alive[lane] ^ 1
     cdef size_t count = 0
     while alive & (alive - 1):
-        piece.symbols[count] = symbols[trailing_zeros(alive)]
-        alive &= alive - 1
+        ids[count] = id_of(&merger.tables, symbols[take_lowest(&alive)])
         count += 1
-    piece.count = count
+    merger.pieces[lane].count = count
 
 
 # Long pieces
@@ -202,8 +245,8 @@ cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
     are. So each window begins by redoing the last few symbols. If the first of them comes out the
     same, every pair of neighbours has been seen side by side in some window; if not, redo more.
     """
-    cdef uint32_t *symbols = piece.symbols
-    cdef size_t done = 0, count = 0, redo, start, end
+    cdef uint32_t *symbols = piece.ids
+    cdef size_t i, done = 0, count = 0, redo, start, end
     cdef uint32_t expected
     while done < piece.length:
         start, redo = done, 2
@@ -219,6 +262,8 @@ cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
                 break
             redo *= 2
         done, count = end, count + piece.count
+    for i in range(count):
+        piece.ids[i] = id_of(&merger.tables, symbols[i])
     piece.count = count
     return 0
 
@@ -258,7 +303,8 @@ cdef Py_ssize_t merge_window(
 cdef inline uint64_t offer_at(
     const PairTable *pairs, const Link *links, size_t place
 ) noexcept nogil:
-    return <uint64_t>merged(pairs, links[place].symbol, links[links[place].next].symbol) << 32 | place
+    cdef uint64_t symbol = merged(pairs, links[place].symbol, links[links[place].next].symbol)
+    return symbol << 32 | place
 
 
 cdef inline void replay(uint64_t *tree, size_t node, uint64_t offer) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 # A symbol is a token as the merge loop sees it: 0 to 255 are the bytes, and the rest are numbered
 # in the order of their merges. So the lowest symbol that two neighbours could become goes first.
@@ -6,15 +6,22 @@ cdef enum:
     SYMBOL_BITS = 21
     NO_SYMBOL = (1 << SYMBOL_BITS) - 1
     VALUE_BITS = 64 - 2 * SYMBOL_BITS
+    FILTER_BITS = 16
 
 
 cdef struct PairTable:
     # A perfect hash: a pair's bucket holds the displacement that sends it to a slot of its own.
+    # Below that is a filter, which turns most absent pairs away before they wait for a slot.
+    uint32_t *buckets
     uint64_t *slots  # left, right, merged; all ones if empty
-    uint16_t *displacements
+    uint32_t *byte_pairs  # by `junction`: what two bytes merge into, or NO_SYMBOL
     uint64_t seed
     int bucket_shift
     int slot_shift
+
+
+cdef inline size_t junction(size_t before, size_t after) noexcept nogil:
+    return after << 8 | before
 
 
 cdef inline uint64_t pair_key(uint64_t left, uint64_t right) noexcept nogil:
@@ -25,9 +32,17 @@ cdef inline size_t bucket_of(const PairTable *table, uint64_t key) noexcept nogi
     return key * table.seed >> table.bucket_shift
 
 
+cdef inline int filter_bit(const PairTable *table, uint64_t key) noexcept nogil:
+    return (key * table.seed >> 36) % FILTER_BITS
+
+
+cdef inline bint may_hold(const PairTable *table, uint64_t key) noexcept nogil:
+    return table.buckets[bucket_of(table, key)] >> filter_bit(table, key) & 1
+
+
 cdef inline size_t slot_of(const PairTable *table, uint64_t key) noexcept nogil:
-    cdef uint64_t displacement = table.displacements[bucket_of(table, key)]
-    return key * table.seed * table.seed * displacement >> table.slot_shift
+    cdef uint64_t displaced = key * table.seed ^ table.buckets[bucket_of(table, key)]
+    return displaced * table.seed >> table.slot_shift
 
 
 cdef inline uint32_t merged_in(uint64_t slot, uint64_t key) noexcept nogil:

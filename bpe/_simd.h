@@ -1,4 +1,4 @@
-/* Thin wrappers of intrinsics. Each vector one has a portable twin in _simd.pxd. */
+/* Thin wrappers of intrinsics. Those for 32 values have portable twins in _simd.pxd. */
 #ifndef BPE_SIMD_H
 #define BPE_SIMD_H
 
@@ -13,12 +13,28 @@ static inline uint64_t bpe_folded_product(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static inline void bpe_prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile(""); /* or GCC drops calls to a function that only prefetches */
+}
+
+static inline void bpe_and_not16(const void *inverted, const void *other, void *out) {
+    typedef uint64_t Vector __attribute__((vector_size(16), aligned(1)));
+    *(Vector *)out = ~*(const Vector *)inverted & *(const Vector *)other;
+}
+
 #if defined(__x86_64__)
 
 #include <immintrin.h>
-#define BPE_VECTOR_TIER (__builtin_cpu_supports("avx2") ? "avx2" : "portable")
+#define BPE_VECTOR_TIER \
+    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? "avx2" : "portable")
+#define BPE_VECTORIZED __attribute__((target("avx2,bmi,bmi2,lzcnt"), flatten))
 #define AVX2 __attribute__((target("avx2"))) static inline
 #define LOAD(address, i) _mm256_loadu_si256((const __m256i *)(address) + (i))
+
+static inline int bpe_equal16(const void *a, const void *b) {
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(a), _mm_loadu_si128(b))) == 0xFFFF;
+}
 
 AVX2 void bpe_lookup32(const uint8_t *table, const uint8_t *ascii, uint8_t *out) {
     __m256i bytes = LOAD(ascii, 0), found = _mm256_setzero_si256();
@@ -64,5 +80,10 @@ static inline uint32_t bpe_minimum32(const uint32_t *keys) {
 #define bpe_lookup32(table, ascii, out) __builtin_trap()
 #define bpe_minimum32(keys) (__builtin_trap(), 0)
 
+#endif
+
+#ifndef __x86_64__
+#define BPE_VECTORIZED
+#define bpe_equal16(a, b) (__builtin_memcmp(a, b, 16) == 0)
 #endif
 #endif

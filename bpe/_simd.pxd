@@ -4,10 +4,14 @@ from libc.string cimport memcpy
 
 cdef extern from "_simd.h" nogil:
     const char *VECTOR_TIER "BPE_VECTOR_TIER"
+    # As a return type, it compiles a function and all that it calls for the vector tier.
+    ctypedef void Vectorized "BPE_VECTORIZED void"
     void bpe_lookup32(const uint8_t *table, const uint8_t *ascii, uint8_t *out)
     uint32_t bpe_minimum32(const uint32_t *keys)
+    bint equal16 "bpe_equal16" (const void *a, const void *b)
+    void and_not16 "bpe_and_not16" (const void *inverted, const void *other, void *out)
     uint64_t folded_product "bpe_folded_product" (uint64_t a, uint64_t b)
-    void prefetch "__builtin_prefetch" (const void *address)
+    void prefetch "bpe_prefetch" (const void *address)
     int trailing_zeros "__builtin_ctzll" (uint64_t bits)
     int leading_zeros "__builtin_clzll" (uint64_t bits)
     bint likely(bint condition)
@@ -23,21 +27,23 @@ cdef inline uint64_t load64(const void *address) noexcept nogil:
     return word
 
 
-cdef inline void lookup32(const uint8_t *table, const uint8_t *ascii, uint8_t *out) noexcept nogil:
+cdef inline void lookup32(
+    const uint8_t *table, const uint8_t *ascii, uint8_t *out, bint vectors
+) noexcept nogil:
     """Look up 32 ASCII bytes in a table of 128."""
     cdef int i
-    if use_vectors:
+    if vectors:
         bpe_lookup32(table, ascii, out)
     else:
         for i in range(32):
             out[i] = table[ascii[i] & 127]
 
 
-cdef inline uint32_t minimum32(const uint32_t *keys) noexcept nogil:
+cdef inline uint32_t minimum32(const uint32_t *keys, bint vectors) noexcept nogil:
     """The least of 32 keys."""
     cdef uint32_t least = 0xFFFFFFFFU
     cdef int i
-    if use_vectors:
+    if vectors:
         return bpe_minimum32(keys)
     for i in range(32):
         least = min(least, keys[i])

@@ -1,13 +1,15 @@
 """Build the merge loop's tables from a vocabulary's tokens."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from ._buffer cimport SLACK, Buffer, address_of
-from ._keys cimport hash_bytes
-from ._merge cimport LANES, Merger, Piece, junction
+from ._keys cimport hash_bytes, key_word
+from ._lexicon cimport ID_SHIFT, WORD_BYTES, WORD_WAYS, Lexicon, Word, words_like
+from ._merge cimport LANES, Merger, Piece
 from ._pairs cimport (
-    NO_SYMBOL, SYMBOL_BITS, VALUE_BITS, PairTable, bucket_of, pair_key, slot_of,
+    FILTER_BITS, NO_SYMBOL, SYMBOL_BITS, VALUE_BITS, PairTable, bucket_of, filter_bit, junction,
+    pair_key, slot_of,
 )
 
 import os
@@ -20,6 +22,11 @@ class UnluckySeed(Exception):
 cdef void *add_section(dict sections, str name, bytes fill, size) except NULL:
     sections[name] = data = bytearray(fill) * size
     return <char *>data
+
+
+cdef uint32_t *add_symbol_table(dict sections, str name) except NULL:
+    """Add a table from 16 bits to a symbol, with none in it yet."""
+    return <uint32_t *>add_section(sections, name, b"\xff", 4 << 16)
 
 
 cdef class PairBuilder:
@@ -40,8 +47,9 @@ cdef class PairBuilder:
         # The seed is random so that no file can be made to crowd one bucket.
         self.sections = {"seed": int.from_bytes(os.urandom(8), "little") | 1}
         self.table = PairTable(
+            <uint32_t *>add_section(self.sections, "pair_buckets", b"\0", 4 << bucket_bits),
             <uint64_t *>add_section(self.sections, "pair_slots", b"\xff", 8 << slot_bits),
-            <uint16_t *>add_section(self.sections, "displacements", b"\0", 2 << bucket_bits),
+            add_symbol_table(self.sections, "byte_pairs"),
             self.sections["seed"],
             64 - bucket_bits,
             64 - slot_bits,
@@ -50,16 +58,19 @@ cdef class PairBuilder:
     cdef int insert(self, uint64_t key, uint32_t symbol) except -1:
         """Add a pair, trying displacements until its whole bucket has slots of its own."""
         cdef size_t bucket = bucket_of(&self.table, key)
-        cdef uint16_t *displacement = self.table.displacements + bucket
+        cdef uint32_t *word = self.table.buckets + bucket
+        cdef size_t left = key >> SYMBOL_BITS, right = key & NO_SYMBOL
         cdef uint32_t stuck
         self.vacate(self.first_in_bucket[bucket], 0)
         self.keys[symbol], self.next_in_bucket[symbol] = key, self.first_in_bucket[bucket]
         self.first_in_bucket[bucket] = symbol
-        displacement[0] = max(displacement[0], 1)  # 0 sends everything to the first slot
+        if left < 256 and right < 256:
+            self.table.byte_pairs[junction(left, right)] = symbol
+        word[0] |= 1 << filter_bit(&self.table, key)
         while stuck := self.occupy(symbol):
             self.vacate(symbol, stuck)
-            displacement[0] += 1
-            if displacement[0] == 0:
+            word[0] += 1 << FILTER_BITS
+            if word[0] >> FILTER_BITS == 0:
                 raise UnluckySeed
         return 0
 
@@ -103,7 +114,9 @@ cdef class Builder:
         cdef Buffer output = Buffer()
         cdef Merger merger = Merger()
         cdef Piece pieces[LANES]
+        cdef Piece *addresses[LANES]
         cdef uint32_t batch[LANES]
+        cdef uint32_t zero = 0
         cdef size_t i, count, length, done = 0
         cdef uint32_t *parts
         lengths = list(map(len, self.tokens))
@@ -111,6 +124,9 @@ cdef class Builder:
         bits = (2 * len(lengths)).bit_length()  # roomy, since pairs come in no useful order
         self.found = PairBuilder(len(lengths), bits, bits - 1)
         merger.tables.pairs, merger.tables.lengths = self.found.table, self.lengths
+        merger.tables.ids = &zero  # each symbol is its own id
+        for i in range(LANES):
+            addresses[i] = pieces + i
         while done < len(order):
             count, length = 0, self.lengths[<size_t>order[done]]
             parts = <uint32_t *>output.reserve(4 * LANES * length)
@@ -119,9 +135,9 @@ cdef class Builder:
                     batch[count], token = symbol, self.tokens[symbol]
                     pieces[count] = Piece(<bytes>token, length, parts + count * length, 0)
                     count += 1
-            merger.merge(pieces, count, False)
+            merger.merge(addresses, count, False)
             for i in range(count):
-                parts = pieces[i].symbols
+                parts = pieces[i].ids
                 if pieces[i].count == 2 and (
                     left_lengths is None or left_lengths[batch[i] - 256] == self.lengths[parts[0]]
                 ):
@@ -163,16 +179,18 @@ cdef class Builder:
         only merges up to c are made. The result is therefore the same if none of those uses c,
         and none joins a fragment of the character to the neighbouring byte: a theft.
         """
-        cdef uint32_t *characters = <uint32_t *>add_section(self.sections, "characters", b"\xff", 4 << 16)
-        cdef uint32_t *thefts = <uint32_t *>add_section(self.sections, "earliest_theft", b"\xff", 4 << 16)
+        cdef uint32_t *characters = add_symbol_table(self.sections, "characters")
+        cdef uint32_t *thefts = add_symbol_table(self.sections, "earliest_theft")
         cdef bytearray used = bytearray(len(self.tokens))
         cdef size_t symbol, left, right, edge
         cdef bytes token, left_text, right_text
         for symbol in range(256, len(self.tokens)):
             if not self.reached[symbol]:
                 continue
-            left, right = self.found.keys[symbol] >> SYMBOL_BITS, self.found.keys[symbol] & NO_SYMBOL
-            token, left_text, right_text = self.tokens[symbol], self.tokens[left], self.tokens[right]
+            left = self.found.keys[symbol] >> SYMBOL_BITS
+            right = self.found.keys[symbol] & NO_SYMBOL
+            token = self.tokens[symbol]
+            left_text, right_text = self.tokens[left], self.tokens[right]
             if is_tail(left_text) or len(right_text) < character_length(right_text[0]):
                 edge = junction(left_text[len(left_text) - 1], right_text[0])
                 thefts[edge] = min(thefts[edge], symbol)
@@ -211,10 +229,45 @@ def merge_tables(list tokens, list left_lengths):
         return builder.sections, builder.reached
 
 
+def id_tables(list tokens, bytes ids, bytearray reached):
+    """Return the tables that lead to ids, given each symbol's bytes and its id as a uint32."""
+    cdef const uint32_t *id_of = <const uint32_t *><const char *>ids
+    cdef size_t symbol, last_listed = len(tokens) - 1
+    while last_listed and id_of[last_listed] == id_of[last_listed - 1] + 1:
+        last_listed -= 1
+    sections = {"symbol_ids": ids, "last_listed": last_listed}
+    bits = (len(tokens) * 5 // 4 // WORD_WAYS).bit_length()
+    cdef Lexicon lexicon = Lexicon(
+        <Word *>add_section(sections, "lexicon", bytes(WORD_WAYS * sizeof(Word)), 1 << bits),
+        64 - bits,
+    )
+    for symbol in range(256, len(tokens)):
+        if reached[symbol]:
+            add_word(&lexicon, tokens[symbol], id_of[symbol])
+    return sections
+
+
+cdef int add_word(const Lexicon *lexicon, bytes token, uint64_t id_) except -1:
+    cdef uint8_t padded[16]
+    cdef uint64_t key[2]
+    cdef size_t i, length = len(token)
+    if length > WORD_BYTES or 0xFF in token:  # which has no key, and is in no text
+        return 0
+    memcpy(padded, <const char *>token, length)
+    key[0], key[1] = key_word(padded, length, 0), key_word(padded, length, 1)
+    cdef Word *words = words_like(lexicon, key)
+    for i in range(WORD_WAYS):
+        if words[i].low == 0:
+            words[i] = Word(key[0], key[1] | id_ << ID_SHIFT)
+            break
+    return 0
+
+
 def merge_list(tables):
-    """Return, as uint32, the id that each merge makes and the length of its left token, in order."""
+    """Return for each merge in order, as uint32, the id that it makes and its left length."""
     cdef object slot_view = memoryview(tables["pair_slots"])
-    cdef object id_view = memoryview(tables["symbol_ids"]), length_view = memoryview(tables["lengths"])
+    cdef object id_view = memoryview(tables["symbol_ids"])
+    cdef object length_view = memoryview(tables["lengths"])
     cdef const uint64_t *slots = <const uint64_t *>address_of(slot_view)
     cdef const uint32_t *ids = <const uint32_t *>address_of(id_view)
     cdef const uint32_t *lengths = <const uint32_t *>address_of(length_view)

@@ -4,9 +4,9 @@ Asking CPython for UTF-8 is slower, and leaves a copy attached to the caller's s
 """
 
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from ._simd cimport lookup32, unlikely
+from ._simd cimport Vectorized, lookup32, unlikely, use_vectors
 
 ctypedef fused Unit:
     uint8_t
@@ -16,7 +16,6 @@ ctypedef fused Unit:
 
 cdef enum:
     GROUP = 32  # characters that are tested for being ASCII together
-    MARGIN = 32  # before the UTF-8, since the merge loop looks at a piece's neighbours
     KEPT_BYTES = 1 << 20
 
 
@@ -104,25 +103,44 @@ cdef class Reader:
 
     cdef int read(self, Text text, Block block) except -1 nogil:
         """Fill the block's utf8, classes and offsets."""
-        cdef size_t i, size = text.length if text.ascii else 4 * text.length
-        block.utf8 = <uint8_t *>block.utf8_memory.reserve(MARGIN + size) + MARGIN
+        cdef size_t size = text.length if text.ascii else 4 * text.length
+        cdef uint8_t seen = 0
+        block.utf8 = <uint8_t *>block.utf8_memory.reserve(size)
         block.classes = <uint8_t *>block.class_memory.reserve(text.length)
-        if text.ascii:
-            block.offsets = NULL
-            memcpy(block.utf8, text.data, size)
-            memset(block.utf8 + size, 0, GROUP)
-            for i in range(0, size, 32):
-                lookup32(self.ascii_classes, block.utf8 + i, block.classes + i)
-            return 0
-        block.offsets = <uint32_t *>block.offset_memory.reserve(4 * text.length)
-        if text.width == 1:
-            return transcode(self, <const uint8_t *>text.data, text.length, block)
-        if text.width == 2:
-            return transcode(self, <const uint16_t *>text.data, text.length, block)
-        return transcode(self, <const uint32_t *>text.data, text.length, block)
+        block.offsets = NULL if text.ascii else <uint32_t *>block.offset_memory.reserve(size)
+        if use_vectors:
+            fill_vectorized(self, &text, block, &seen)
+        else:
+            seen = fill(self, &text, block, False)
+        return refuse_surrogates() if seen & SURROGATE else 0
 
 
-cdef int transcode(Reader reader, const Unit *units, size_t length, Block block) except -1 nogil:
+cdef Vectorized fill_vectorized(
+    Reader reader, const Text *text, Block block, uint8_t *seen
+) noexcept nogil:
+    seen[0] = fill(reader, text, block, True)
+
+
+cdef inline uint8_t fill(Reader reader, const Text *text, Block block, bint vectors) noexcept nogil:
+    """Return the bits of all classes outside ASCII."""
+    cdef size_t i, length = text.length
+    cdef uint8_t *utf8 = block.utf8
+    cdef uint8_t *classes = block.classes
+    if text.ascii:
+        memcpy(utf8, text.data, length)
+        for i in range(0, length, 32):
+            lookup32(reader.ascii_classes, utf8 + i, classes + i, vectors)
+        return 0
+    if text.width == 1:
+        return transcode(reader, <const uint8_t *>text.data, length, block, vectors)
+    if text.width == 2:
+        return transcode(reader, <const uint16_t *>text.data, length, block, vectors)
+    return transcode(reader, <const uint32_t *>text.data, length, block, vectors)
+
+
+cdef inline uint8_t transcode(
+    Reader reader, const Unit *units, size_t length, Block block, bint vectors
+) noexcept nogil:
     cdef uint8_t *utf8 = block.utf8
     cdef uint8_t *classes = block.classes
     cdef uint32_t *offsets = block.offsets
@@ -130,7 +148,7 @@ cdef int transcode(Reader reader, const Unit *units, size_t length, Block block)
     cdef size_t start, i
     for start in range(0, length, 32):
         if start + GROUP <= length and copy_ascii(units + start, utf8 + size):
-            lookup32(reader.ascii_classes, utf8 + size, classes + start)
+            lookup32(reader.ascii_classes, utf8 + size, classes + start, vectors)
             for i in range(GROUP):
                 offsets[start + i] = size + <uint32_t>i
             size += GROUP
@@ -149,7 +167,7 @@ cdef int transcode(Reader reader, const Unit *units, size_t length, Block block)
                 memcpy(utf8 + size, &word, 4)
                 size += 1 + (point >= 0x80) + (point >= 0x800)
     offsets[length] = size
-    return refuse_surrogates() if seen >> 24 & SURROGATE else 0
+    return seen >> 24
 
 
 cdef inline bint copy_ascii(const Unit *units, uint8_t *out) noexcept nogil:

@@ -1,10 +1,12 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from ._buffer cimport Ids
 from ._cache cimport PieceCache
 from ._count cimport PieceTable
-from ._merge cimport Merger, MergeTables
+from ._draft cimport BATCH, MAX_GAPS, Draft
+from ._lexicon cimport Lexicon
+from ._merge cimport Merger, MergeTables, Piece
 from ._split cimport Splitter
 from ._text cimport Block, Text
 
@@ -14,7 +16,8 @@ cdef class Model:
     cdef dict views
     cdef Splitter splitter  # None if the pattern needs backtracking
     cdef MergeTables merges
-    cdef const uint32_t *symbol_ids
+    cdef Lexicon lexicon
+    cdef bint lacks_bytes
     cdef PieceTable whole_pieces  # the tokens that merging does not reach
 
 
@@ -23,6 +26,8 @@ cdef class Worker:
     cdef Model model
     cdef Block block
     cdef PieceCache cache
+    cdef Draft draft
+    cdef Piece *unknown[MAX_GAPS + BATCH]
     cdef Merger merger
     cdef Ids out
     cdef bint counting  # then ids are dropped as they come
@@ -31,6 +36,8 @@ cdef class Worker:
     cdef int encode_text(self, Text text) except -1 nogil
     cdef int encode_piece(self, const uint8_t *text, size_t length, bint whole) except -1 nogil
     cdef int append(self, uint32_t id_) except -1 nogil
+    cdef int mark(self, int64_t *end) except -1 nogil
+    cdef int finish(self) except -1 nogil
     cdef int reset(self) except -1
 
     cdef inline size_t total(self) noexcept nogil:

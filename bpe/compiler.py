@@ -12,12 +12,11 @@ from typing import Any
 
 from bpe import _tables
 from bpe.pretokenize.automaton import compile_patterns
-from bpe.vocabulary import MAX_TOKENS, Vocabulary
+from bpe.vocabulary import MAX_ID, MAX_TOKENS, Vocabulary
 
 Tables = dict[str, Any]
 
 _BYTES = [bytes([byte]) for byte in range(256)]
-_NO_ID = 2**32 - 1
 
 
 def compile_tables(vocabulary: Vocabulary) -> Tables:
@@ -29,7 +28,8 @@ def compile_tables(vocabulary: Vocabulary) -> Tables:
             compile_pattern(pattern)  # so that a bad one fails now
     tokens = vocabulary.tokens
     symbols, tables, reached = _merge_tables(vocabulary)
-    symbol_ids = array("I", [tokens.get(token, _NO_ID) for token in symbols])
+    symbol_ids = array("I", [tokens.get(byte, MAX_ID + 1 + ord(byte)) for byte in _BYTES])
+    symbol_ids.extend(map(tokens.__getitem__, symbols[256:]))
     unreachable = {}
     if vocabulary.whole_pieces and sum(reached) + sum(map(tokens.__contains__, _BYTES)) < len(
         tokens
@@ -50,7 +50,7 @@ def compile_tables(vocabulary: Vocabulary) -> Tables:
     return {
         **tables,
         **_tables.token_tables(by_id),
-        "symbol_ids": symbol_ids.tobytes(),
+        **_tables.id_tables(symbols, symbol_ids.tobytes(), reached),
         "unreachable": unreachable,
         "automata": automata and tuple(automata),
         "patterns": tuple(vocabulary.patterns),

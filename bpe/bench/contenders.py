@@ -50,7 +50,9 @@ def _tiktoken(tiktoken: Any, files: Files) -> Calls:
 
 
 def _fastokens(fastokens: Any, files: Files) -> Calls:
-    if files.ranks:
+    if files.ranks and files.name in ("cl100k_base", "o200k_base"):  # by name it is much faster
+        enc = fastokens.Tokenizer.from_tiktoken(str(files.ranks), None, {}, files.name)
+    elif files.ranks:
         enc = fastokens.Tokenizer.from_tiktoken(str(files.ranks), files.pattern, {})
     else:
         enc = fastokens.Tokenizer.from_file(str(_need(files.json)))

@@ -210,5 +210,5 @@ def _alternate(places: Array, span: int) -> Array:
     """In a run such as aaaaa the pairs overlap: mark every other one, from the left."""
     index = np.arange(len(places))
     begins_run = np.diff(places, prepend=-span - 1) != span
-    into_run: Array = index - np.maximum.accumulate(index * begins_run)
-    return np.equal(into_run % 2, 0)
+    marked: Array = (index - np.maximum.accumulate(index * begins_run)) % 2 == 0
+    return marked

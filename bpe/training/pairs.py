@@ -85,7 +85,8 @@ class Pairs:
 
     def _tie_breaks(self, indices: Array) -> Array:
         left, right = self.tokens(self._keys[indices])
-        return left << self._id_bits | right
+        ties: Array = left << self._id_bits | right
+        return ties
 
     def _sort_front(self) -> None:
         counts, ties = self._counts[self._front], self._tie_breaks(self._front)
