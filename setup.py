@@ -12,6 +12,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "autotestdict": False,
     "annotation_typing": False,
 }
 # Tables are bytes that are read as several integer types, hence -fno-strict-aliasing.

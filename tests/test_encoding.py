@@ -87,6 +87,13 @@ def test_a_merge_list_joins_only_the_listed_pairs():
     assert encoding([b"bc", b"ab", b"abc"]).encode("abcx") == [258, 120]
 
 
+def test_a_token_that_ends_in_ff_is_not_taken_for_its_start():
+    """Keys are inverted and padded with zeros, so "ab" and "ab\\xff" would have the same one."""
+    enc = encoding([b"b\xff", b"ab\xff"])
+    assert enc.encode("ab") == [97, 98]
+    assert enc._encode_single_piece(b"ab\xff") == [257]
+
+
 def test_pieces_that_differ_only_in_nul_bytes_are_kept_apart():
     enc = encoding(pattern="[^ ]+")
     text = " ".join(stem + "\0" * count for count in range(40) for stem in ("", "a")) * 2

@@ -247,3 +247,17 @@ def test_convert_there_and_back(tmp_path):
     result = CliRunner().invoke(main, ["convert", "gpt2", str(tmp_path / "x.txt")])
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert ".json or .tiktoken" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "options"),
+    [
+        ("tokenizer.json", {}),
+        ("ranks.tiktoken", {"pattern": "o200k", "special_tokens": {"<|endoftext|>": 299}}),
+    ],
+)
+def test_a_saved_vocabulary_still_opens(file, options):
+    enc = bpe.load(Path(__file__).parent / "data" / "vocab-v1" / file, **options)
+    ids = enc.encode("The cats sat, café 猫 12345<|endoftext|>", allowed_special="all")
+    assert ids == [264, 289, 267, 44, 290, 287, 297, 32, 275, 51, 52, 53, 299]
+    assert (enc.n_vocab, len(enc.merges)) == (300, 43)
