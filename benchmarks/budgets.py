@@ -2,21 +2,21 @@
 
     python benchmarks/budgets.py corpus/*.jsonl --megabytes 500
 
-Each figure comes from a fresh process. The peers run on tiktoken, which must find the vocabulary
-in $TIKTOKEN_CACHE_DIR: `python tests/published.py FOLDER` fills one.
+Each figure comes from a fresh process. The peers run on tiktoken.
 """
 
 import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 import timeit
 from functools import partial
 from pathlib import Path
+
+import processes
+from processes import BPE, header, in_turn, peak, pinned, printed, python, row, seconds
 
 import bpe
 
@@ -45,79 +45,58 @@ def chunker(name, vocab, budget):
 
 
 def time_chunker(args):
-    """In a process of its own, on one core: print MB/s, the chunks, and those over budget."""
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    """In a process of its own: print MB/s, and how many chunks are over budget."""
     documents = list(bpe.Corpus(*args.inputs))
     split = chunker(args.chunker, args.vocab, args.max_tokens)
     split("Warm up. 热身。" * args.max_tokens)
     start = time.perf_counter()
     chunks = list(map(split, documents))
-    seconds = time.perf_counter() - start
+    elapsed = time.perf_counter() - start
     texts = [getattr(chunk, "text", chunk) for each in chunks for chunk in each]
     over = sum(count > args.max_tokens for count in bpe.get_encoding(args.vocab).count_batch(texts))
     megabytes = sum(len(document.encode()) for document in documents) / 1e6
-    print(json.dumps([megabytes / seconds, len(texts), over]))
+    print(json.dumps([megabytes / elapsed, over]))
 
 
 def compare_chunkers(args):
-    print(f"| text | chunks of {args.max_tokens} | MB/s | bpe's lead | chunks | over budget |")
-    print("|---|---|---|---|---|---|")
+    header(f"chunks of {args.max_tokens} tokens, MB/s", *CHUNKERS, "lead")
     for path in args.inputs:
-        command = [sys.executable, __file__, path, f"--vocab={args.vocab}"]
-        command += [f"--max-tokens={args.max_tokens}", "--chunker"]
-        runs = {name: [] for name in CHUNKERS}
-        for name in CHUNKERS * args.runs:
-            runs[name].append(json.loads(subprocess.check_output([*command, name])))
-        speeds = {name: statistics.median(run[0] for run in runs[name]) for name in runs}
-        for name, speed in speeds.items():
-            _, chunks, over = runs[name][0]
-            lead = speeds["bpe"] / speed
-            print(f"| {Path(path).stem} | {name} | {speed:.1f} | {lead:.1f}x | {chunks} | {over} |")
+        command = [sys.executable, __file__, path, "--vocab", args.vocab]
+        command += ["--max-tokens", args.max_tokens, "--chunker"]
+        results = in_turn({name: pinned([*command, name]) for name in CHUNKERS}, args.runs).values()
+        ours, *theirs = map(printed, results)
+        cells = [
+            f"{printed(each):.1f}" + (f", {over} over budget" if (over := printed(each, 1)) else "")
+            for each in results
+        ]
+        row(Path(path).stem, *cells, f"{ours / max(theirs):.1f}x")
 
 
 def time_truncate(args):
     encoding, text = bpe.get_encoding(args.vocab), "\n\n".join(bpe.Corpus(*args.inputs))
-    print(f"| characters | truncate to {args.max_tokens}, repeated, µs |\n|---|---|")
+    header("characters", f"truncate to {args.max_tokens}, repeated, µs")
     for size in 10**4, 10**5, 10**6, 10**7:
         call = partial(encoding.truncate, (text * (size // len(text) + 1))[:size], args.max_tokens)
-        print(f"| {size:,} | {statistics.median(timeit.repeat(call, number=20)) / 20e-6:.0f} |")
-
-
-def run_process(command):
-    """Return a command's seconds, peak megabytes and output."""
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, json.loads(output)
+        row(f"{size:,}", f"{statistics.median(timeit.repeat(call, number=20)) / 20e-6:.0f}")
 
 
 def compare_counts(args):
-    print("| MB | `bpe count`, s | library, s | ratio | `bpe count`, peak MB | library, peak MB |")
-    print("|---|---|---|---|---|---|")
-    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
-        for megabytes in args.megabytes / 5, args.megabytes:
-            while file.tell() < megabytes * 1e6:
-                for document in bpe.Corpus(*args.inputs):
-                    if file.tell() < megabytes * 1e6:
-                        file.write(document.encode() + b"\n\n")
-            file.flush()
-            command = ["-m", "bpe", "count", file.name, "--vocab", args.vocab, "--json"]
-            commands = command, ["-c", LIBRARY_COUNT, args.vocab, file.name]
-            runs = [run_process(each) for each in commands * args.runs]
-            if runs[0][2]["input_tokens"] != runs[1][2]:
+    header("MB", "`bpe count`", "`count(file.read())`", "ratio")
+    for megabytes in args.megabytes / 5, args.megabytes:
+        with processes.text_file(list(bpe.Corpus(*args.inputs)), megabytes) as path:
+            commands = {
+                "command": [*BPE, "count", path, "--vocab", args.vocab, "--json"],
+                "library": python(LIBRARY_COUNT, args.vocab, path),
+            }
+            command, library = results = in_turn(commands, args.runs).values()
+            if json.loads(command[0].output)["input_tokens"] != int(library[0].output):
                 sys.exit("the command's count differs from the library's")
-            ours, library = (statistics.median(run[0] for run in runs[i::2]) for i in (0, 1))
-            print(
-                f"| {file.tell() / 1e6:.0f} | {ours:.2f} | {library:.2f} | {ours / library:.2f} "
-                f"| {runs[0][1]:.0f} | {runs[1][1]:.0f} |"
-            )
+            cells = (f"{seconds(each):.2f} s, {peak(each):.0f} MB" for each in results)
+            ratio = seconds(command) / seconds(library)
+            row(f"{os.path.getsize(path) / 1e6:.0f}", *cells, f"{ratio:.2f}")
 
 
 def main():
-    # `count` goes first: a child's peak memory starts from that of this process.
     jobs = {"count": compare_counts, "chunk": compare_chunkers, "truncate": time_truncate}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("inputs", nargs="+", help="text files, or JSON Lines with a text field")
@@ -131,12 +110,10 @@ def main():
     if args.chunker:
         time_chunker(args)
         return
-    if "TIKTOKEN_CACHE_DIR" not in os.environ:
-        parser.error("set TIKTOKEN_CACHE_DIR to a folder that tests/published.py has filled")
+    processes.need_local_vocabularies()
     bpe.get_encoding(args.vocab)  # so that its tables are cached
     for name in [args.only] if args.only else jobs:
         jobs[name](args)
-        print()
 
 
 if __name__ == "__main__":

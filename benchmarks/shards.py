@@ -2,23 +2,21 @@
 
     python benchmarks/shards.py corpus/*.jsonl --vocab o200k_base
 
-The vocabulary's rank file must be in $BPE_VOCAB_DIR. Memory is the peak resident size of a process
-and its children together, sampled, and at least the largest single peak that the kernel saw.
+Memory is the peak resident size of a process and its children together.
 """
 
 import argparse
 import hashlib
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
+import processes
+from processes import BPE, header, peak, python, row, seconds
 
 # Each script gets the rank file, the output file, its type, the end-of-text id, and the inputs.
 TIKTOKEN = """
@@ -52,27 +50,6 @@ awkward.to_numpy(awkward.flatten(documents)).astype(dtype, copy=False).tofile(ou
 """
 
 
-def measure(command):
-    """Return a command's seconds and peak bytes."""
-    start = time.perf_counter()
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    peak = ticks = 0
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        if ticks % 50 == 0:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            except psutil.NoSuchProcess:
-                pass
-        ticks += 1
-        time.sleep(0.005)
-    seconds = time.perf_counter() - start
-    _, status, usage = ended
-    if status:
-        sys.exit(f"a contender failed with status {os.waitstatus_to_exitcode(status)}")
-    return seconds, max(peak, usage.ru_maxrss * 1024)
-
-
 def digests(folder, dtype, eot):
     """Return the hashes of a folder's ids with and without the end-of-text tokens."""
     whole, bare = hashlib.sha256(), hashlib.sha256()
@@ -88,15 +65,15 @@ def contenders(inputs, vocab, folder, dtype, eot):
     ranks = Path(os.environ["BPE_VOCAB_DIR"], f"{vocab}.tiktoken")
     arguments = [ranks, folder / "ids.bin", dtype, str(eot), *inputs]
     return {
-        "bpe": [sys.executable, "-m", "bpe", "shard", *inputs, "--vocab", vocab, "-o", folder],
-        "tiktoken": [sys.executable, "-c", TIKTOKEN, *arguments],
-        "gigatoken": [sys.executable, "-c", GIGATOKEN, *arguments],
+        "bpe": [*BPE, "shard", *inputs, "--vocab", vocab, "-o", folder],
+        "tiktoken": python(TIKTOKEN, *arguments),
+        "gigatoken": python(GIGATOKEN, *arguments),
     }
 
 
 def warm_up(vocab, folder):
     """Let bpe cache its tables. Return the type and the end-of-text id that it chooses."""
-    command = [sys.executable, "-m", "bpe", "shard", "-", "--vocab", vocab, "-o", folder, "--json"]
+    command = [*BPE, "shard", "-", "--vocab", vocab, "-o", folder, "--json"]
     options = json.loads(subprocess.check_output(command, input=b"warm"))["options"]
     return options["dtype"], options["eot_token"]
 
@@ -108,8 +85,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scratch", help="where to write; by default the temporary folder")
     args = parser.parse_args()
-    if "BPE_VOCAB_DIR" not in os.environ:
-        parser.error(f"set BPE_VOCAB_DIR to a folder that holds {args.vocab}.tiktoken")
+    processes.need_local_vocabularies()
     with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
         dtype, eot = warm_up(args.vocab, folder)
 
@@ -118,23 +94,18 @@ def main():
         for name in "bpe", "tiktoken", "gigatoken":
             with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
                 command = contenders(args.inputs, args.vocab, Path(folder), dtype, eot)[name]
-                figures.setdefault(name, []).append(measure(command))
+                figures.setdefault(name, []).append(processes.run(command))
                 hashes[name] = digests(Path(folder), dtype, eot)
         if hashes["bpe"] != hashes["tiktoken"]:
             sys.exit("bpe's ids differ from tiktoken's")
 
     megabytes = sum(map(os.path.getsize, args.inputs)) / 1e6
-    print(f"{megabytes:,.0f} MB, {args.vocab}, {len(os.sched_getaffinity(0))} cores\n")
-    print("| contender | seconds | MB/s | time over bpe's | peak MB | tiktoken's ids |")
-    print("|---|---|---|---|---|---|")
-    medians = {name: statistics.median(run[0] for run in runs) for name, runs in figures.items()}
-    for name, seconds in medians.items():
-        peak = max(run[1] for run in figures[name]) / 1e6
-        agrees = "yes" if hashes[name][1] == hashes["tiktoken"][1] else "no"
-        print(
-            f"| {name} | {seconds:.2f} | {megabytes / seconds:.0f} "
-            f"| {seconds / medians['bpe']:.2f} | {peak:.0f} | {agrees} |"
-        )
+    print(f"{megabytes:,.0f} MB, {args.vocab}, {len(os.sched_getaffinity(0))} cores")
+    header("contender", "seconds", "MB/s", "time over bpe's", "peak MB", "tiktoken's ids")
+    for name, runs in figures.items():
+        time, ours = seconds(runs), seconds(figures["bpe"])
+        cells = f"{time:.2f}", f"{megabytes / time:.0f}", f"{time / ours:.2f}", f"{peak(runs):.0f}"
+        row(name, *cells, "yes" if hashes[name][1] == hashes["tiktoken"][1] else "no")
 
 
 if __name__ == "__main__":
