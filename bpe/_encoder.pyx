@@ -42,7 +42,8 @@ cdef class Encoder(Decoder):
     cdef Model model
     cdef Finder specials, added
     cdef bint direct
-    cdef list idle  # workers; the GIL guards this list, and a busy worker has one owner
+    # The idle workers, as a stack. The GIL guards it, and a busy worker has one owner.
+    cdef Worker idle
     cdef Buffer integer_memory
     cdef PyObject **integers  # by id: its int, made when first needed and shared by all lists
 
@@ -55,7 +56,7 @@ cdef class Encoder(Decoder):
     def _open_tables(self, dict tables):
         if self.model is not None:
             raise TypeError("an Encoding cannot be changed")
-        self.model, self.idle, self.integer_memory = Model(tables), [], Buffer()
+        self.model, self.integer_memory = Model(tables), Buffer()
         self.open_tokens(tables)
         self.specials, self.added = Finder(tables["special_tokens"]), Finder(tables["added_tokens"])
         self.direct = tables["automata"] and not (tables["nfc"] or tables["prefix_space"])
@@ -181,13 +182,17 @@ cdef class Encoder(Decoder):
         return lists
 
     cdef inline Worker hire(self, bint counting):
-        cdef Worker worker = self.idle.pop() if self.idle else Worker(self.model)
+        cdef Worker worker = self.idle
+        if worker is None:
+            worker = Worker(self.model)
+        else:
+            self.idle, worker.below = worker.below, None
         worker.counting = counting
         return worker
 
     cdef inline int dismiss(self, Worker worker) except -1:
         worker.reset()
-        self.idle.append(worker)
+        self.idle, worker.below = worker, self.idle
         return 0
 
     cdef list list_of(self, const uint32_t *ids, size_t count):

@@ -17,14 +17,14 @@ cdef struct MergeTables:
     const uint32_t *ids  # of each symbol
     uint32_t last_listed  # after this symbol the ids rise by one, and need not be read
     # For starting from whole characters; see `find_whole_characters` in _tables.pyx.
-    const uint32_t *characters  # by code point, below U+10000: its symbol, or NO_SYMBOL
-    const uint32_t *earliest_theft  # by `junction`
+    const uint32_t *characters  # by code point, below U+10000: 4 * symbol + the bytes that it takes
+    const uint32_t *earliest_theft  # by `junction`: 4 * symbol
 
 
 cdef struct Piece:
     const uint8_t *text
     size_t length
-    uint32_t *ids  # room for `length` of them
+    uint32_t *ids  # room for `length` of them, and one more
     size_t count
 
 

@@ -45,7 +45,7 @@ cdef class Merger:
             run_lanes(self, pieces, count, valid_utf8, False)
         for i in range(count):
             if unlikely(pieces[i].count == 0):
-                merge_long(self, pieces[i])
+                merge_long(self, pieces[i], valid_utf8)
         return 0
 
     cdef int check_in(self, size_t work) except -1 nogil:
@@ -66,6 +66,38 @@ cdef int check_signals(bint cancelled) except -1 with gil:
 cdef inline uint32_t id_of(const MergeTables *tables, uint32_t symbol) noexcept nogil:
     cdef uint32_t listed = min(symbol, tables.last_listed)
     return tables.ids[listed] + (symbol - listed)
+
+
+cdef inline size_t first_symbols(
+    const MergeTables *tables, const uint8_t *text, size_t length, bint valid_utf8,
+    uint32_t *symbols, size_t room,
+) noexcept nogil:
+    """Write what merging starts from, and return the count, or 0 if room runs out."""
+    cdef const uint8_t *end = text + length
+    cdef size_t count = 0, size, taken
+    cdef uint32_t start
+    cdef bint safe
+    while text < end and count + 3 <= room:
+        if text[0] >> 4 == 0xE and valid_utf8 and end - text >= 3:
+            size = 3
+            start = tables.characters[(text[0] & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63]
+        elif text[0] >> 5 == 0x6 and valid_utf8 and end - text >= 2:
+            size, start = 2, tables.characters[(text[0] & 31) << 6 | text[1] & 63]
+        else:
+            symbols[count] = text[0]
+            count, text = count + 1, text + 1
+            continue
+        # Skip the merges inside a character, if no neighbour can disturb them.
+        taken = start % 4
+        safe = start < min(
+            tables.earliest_theft[junction((text - 1)[0], text[0])],
+            tables.earliest_theft[junction(text[taken - 1], text[taken])],
+        )
+        symbols[count] = text[0] ^ (text[0] ^ start // 4) & -<uint32_t>safe
+        taken = 1 + (taken - 1 & -<size_t>safe)
+        symbols[count + 1], symbols[count + 2] = text[taken], text[size - 1]
+        count, text = count + 1 + size - taken, text + size
+    return count if text == end else 0
 
 
 # Short pieces
@@ -160,44 +192,18 @@ cdef inline size_t load_lane(
 ) noexcept nogil:
     """Lay out a piece's first symbols; return how many there are, or 0 if too many."""
     cdef uint32_t *symbols = merger.symbols + lane * PLACES
-    cdef const uint8_t *text = piece.text
-    cdef const uint8_t *end = text + piece.length
-    cdef size_t count = 0
+    cdef size_t count = first_symbols(
+        &merger.tables, piece.text, piece.length, valid_utf8, symbols + 1, MAX_SYMBOLS
+    )
     piece.count = 0
-    while text < end:
-        if unlikely(count == MAX_SYMBOLS):
-            return 0
-        count += 1
-        symbols[count] = text[0]
-        if text[0] >= 0xC0 and valid_utf8:
-            text += take_whole_character(&merger.tables, text, symbols + count)
-        else:
-            text += 1
+    if unlikely(count == 0):
+        return 0
     symbols[0] = symbols[count + 1] = NO_SYMBOL
     merger.pieces[lane], merger.alive[lane] = piece, ~0ULL >> MAX_SYMBOLS - count
     memset(merger.offers + lane * PLACES, 0xFF, 32 * 4)
     if unlikely(count + 2 > 32):
         memset(merger.offers + lane * PLACES + 32, 0xFF, 32 * 4)
     return count
-
-
-cdef inline size_t take_whole_character(
-    const MergeTables *tables, const uint8_t *text, uint32_t *symbol
-) noexcept nogil:
-    """Skip the merges inside a character if no neighbour can disturb them; return bytes taken."""
-    cdef size_t length, code_point
-    if text[0] < 0xE0:
-        length, code_point = 2, (text[0] & 31) << 6 | text[1] & 63
-    elif text[0] < 0xF0:
-        length, code_point = 3, (text[0] & 15) << 12 | (text[1] & 63) << 6 | text[2] & 63
-    else:
-        return 1
-    cdef uint32_t whole = tables.characters[code_point]
-    if whole < min(tables.earliest_theft[junction((text - 1)[0], text[0])],
-                   tables.earliest_theft[junction(text[length - 1], text[length])]):
-        symbol[0] = whole
-        return length
-    return 1
 
 
 cdef inline size_t make_first_offers(
@@ -238,7 +244,7 @@ cdef struct Link:
     uint32_t next
 
 
-cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
+cdef int merge_long(Merger merger, Piece *piece, bint valid_utf8) except -1 nogil:
     """Merge a window at a time, in time proportional to the length.
 
     Symbols are the right ones exactly when each two neighbours, merged on their own, stay as they
@@ -256,7 +262,10 @@ cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
                 start -= merger.tables.lengths[symbols[count]]
             expected = symbols[count] if count else NO_SYMBOL
             end = min(done + max(<size_t>WINDOW, 4 * (done - start)), piece.length)
-            piece.count = merge_window(merger, piece.text + start, end - start, symbols + count)
+            piece.count = first_symbols(
+                &merger.tables, piece.text + start, end - start, valid_utf8, symbols + count, ~0ULL
+            )
+            piece.count = merge_window(merger, symbols + count, piece.count)
             merger.check_in(LONG_PIECE_COST * (end - start))
             if count == 0 or symbols[count] == expected:
                 break
@@ -268,16 +277,14 @@ cdef int merge_long(Merger merger, Piece *piece) except -1 nogil:
     return 0
 
 
-cdef Py_ssize_t merge_window(
-    Merger merger, const uint8_t *text, size_t length, uint32_t *out
-) except -1 nogil:
-    """Merge with a tournament tree, whose root is always the best offer."""
+cdef Py_ssize_t merge_window(Merger merger, uint32_t *symbols, size_t length) except -1 nogil:
+    """Merge in place with a tournament tree, whose root is always the best offer."""
     cdef const PairTable *pairs = &merger.tables.pairs
     cdef size_t leaves = length + 2, i, place, partner, count = 0
     cdef uint64_t *tree = <uint64_t *>merger.tree_memory.reserve(leaves * (16 + sizeof(Link)))
     cdef Link *links = <Link *>(tree + 2 * leaves)
     for i in range(leaves):
-        links[i] = Link(text[i - 1] if 0 < i <= length else NO_SYMBOL, i - 1, i + 1)
+        links[i] = Link(symbols[i - 1] if 0 < i <= length else NO_SYMBOL, i - 1, i + 1)
     for i in range(leaves - 1):
         tree[leaves + i] = offer_at(pairs, links, i)
     tree[2 * leaves - 1] = ~0ULL
@@ -295,7 +302,7 @@ cdef Py_ssize_t merge_window(
 
     place = 1
     while place <= length:
-        out[count] = links[place].symbol
+        symbols[count] = links[place].symbol
         count, place = count + 1, links[place].next
     return count
 

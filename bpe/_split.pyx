@@ -24,7 +24,7 @@ cdef struct Step:
 
 cdef struct Run:
     # An automaton on its way through a stretch.
-    const PairStep *row
+    size_t row
     uint32_t *top  # of its stack of boundaries
 
 
@@ -151,11 +151,7 @@ cdef size_t find_bounds(
     """Write the boundaries from `start` to `end`, both included; return the number of pieces."""
     cdef const uint8_t *classes = block.classes + start
     cdef uint16_t *pairs = <uint16_t *>block.pair_memory.data
-    cdef uint16_t width = stage.class_count + 1
     cdef size_t i, count, length = end - start
-    for i in range(length // 2):
-        pairs[i] = classes[2 * i] * width + classes[2 * i + 1]
-
     # The constant lets the C compiler drop the marking from the patterns that match everything.
     if stage.leaves_unmatched:
         count = join_unmatched(bounds, run_stretches(stage, classes, pairs, length, bounds, True))
@@ -168,7 +164,7 @@ cdef size_t find_bounds(
 
 
 cdef inline size_t run_stretches(
-    const Stage *stage, const uint8_t *classes, const uint16_t *pairs, size_t length,
+    const Stage *stage, const uint8_t *classes, uint16_t *pairs, size_t length,
     uint32_t *bounds, bint marking,
 ) noexcept nogil:
     """Step four stretches in one loop, since each step of one must wait for the step before."""
@@ -177,13 +173,16 @@ cdef inline size_t run_stretches(
     cdef const PairStep *steps = stage.steps
     cdef size_t s, i, end, found, count = 0, shortest = length
     cdef uint32_t *stack
+    cdef uint16_t width = stage.class_count + 1
 
     if not find_stretches(stage, classes, length // 2, cuts):
-        return finish(Run(steps, bounds), stage, classes, pairs, 0, length, marking) - bounds
+        return finish(Run(0, bounds), stage, classes, 0, length, marking) - bounds
+    for i in range(length // 2):
+        pairs[i] = classes[2 * i] * width + classes[2 * i + 1]
 
     # Each stack begins with room for all that those below could hold.
     for s in range(STRETCHES):
-        runs[s] = Run(steps, bounds + 2 * cuts[s] + s)
+        runs[s] = Run(0, bounds + 2 * cuts[s] + s)
         shortest = min(shortest, cuts[s + 1] - cuts[s])
     cdef Run a = runs[0], b = runs[1], c = runs[2], d = runs[3]
     cdef const uint16_t *b_pairs = pairs + cuts[1]
@@ -200,8 +199,7 @@ cdef inline size_t run_stretches(
         stack = bounds + 2 * cuts[s] + s
         end = 2 * cuts[s + 1] if s < STRETCHES - 1 else length
         found = finish(
-            runs[s], stage, classes + 2 * cuts[s], pairs + cuts[s], shortest, end - 2 * cuts[s],
-            marking,
+            runs[s], stage, classes + 2 * cuts[s], shortest, end - 2 * cuts[s], marking
         ) - stack
         if s:
             move_down(stack + 1, found, bounds + count + 1, 2 * cuts[s])
@@ -232,8 +230,8 @@ cdef inline bint find_stretches(
 cdef inline void advance(
     Run *run, const PairStep *steps, size_t pair, uint32_t position, bint marking
 ) noexcept nogil:
-    cdef const PairStep *step = run.row + pair
-    run.row = steps + step.row
+    cdef const PairStep *step = steps + (run.row + pair)
+    run.row = step.row
     run.top += step.first_delta
     run.top[0] = position | <uint32_t>(marking and step.first_unmatched) << UNMATCHED_BIT
     run.top += step.second_delta
@@ -241,14 +239,14 @@ cdef inline void advance(
 
 
 cdef inline uint32_t *finish(
-    Run run, const Stage *stage, const uint8_t *classes, const uint16_t *pairs,
-    size_t pairs_done, size_t length, bint marking,
+    Run run, const Stage *stage, const uint8_t *classes, size_t pairs_done, size_t length,
+    bint marking,
 ) noexcept nogil:
     """Step through the rest of a stretch and its end; return the top of its stack."""
     cdef const PairStep *steps = stage.steps
     cdef size_t i, end = stage.class_count
     for i in range(pairs_done, length // 2):
-        advance(&run, steps, pairs[i], 2 * i, marking)
+        advance(&run, steps, classes[2 * i] * (end + 1) + classes[2 * i + 1], 2 * i, marking)
     cdef size_t last = classes[length - 1] if length % 2 else end
     advance(&run, steps, last * (end + 1) + end, length - length % 2, marking)
     run.top[0] -= 1 - length % 2  # an even length has stepped on its end twice

@@ -177,7 +177,8 @@ cdef class Builder:
 
         Let c be a character's symbol. Until it has formed, one of its own merges is on offer, so
         only merges up to c are made. The result is therefore the same if none of those uses c,
-        and none joins a fragment of the character to the neighbouring byte: a theft.
+        and none joins a fragment of the character to the neighbouring byte: a theft. The same
+        holds for the first two bytes of three, which stand in where a character has no symbol.
         """
         cdef uint32_t *characters = add_symbol_table(self.sections, "characters")
         cdef uint32_t *thefts = add_symbol_table(self.sections, "earliest_theft")
@@ -193,13 +194,23 @@ cdef class Builder:
             left_text, right_text = self.tokens[left], self.tokens[right]
             if is_tail(left_text) or len(right_text) < character_length(right_text[0]):
                 edge = junction(left_text[len(left_text) - 1], right_text[0])
-                thefts[edge] = min(thefts[edge], symbol)
-            if len(token) == character_length(token[0]) < 4 and max(left, right) < symbol:
-                character = token.decode("utf-8", "ignore")
-                if character > "\x7f" and not used[symbol]:
-                    characters[ord(character)] = symbol
+                thefts[edge] = min(thefts[edge], 4 * symbol)
+            if 0xC2 <= token[0] < 0xF0 and len(token) <= 3 and max(left, right) < symbol:
+                if not used[symbol]:
+                    for code_point in characters_that_begin(token):
+                        characters[code_point] = 4 * symbol + len(token)
             used[left] = used[right] = True
         return 0
+
+
+cdef object characters_that_begin(bytes token):
+    """The code points whose UTF-8 is `token`, or is `token` and one more byte."""
+    cdef bint whole = len(token) == character_length(token[0])
+    cdef bytes spelled = token if whole else token + b"\x80"
+    first = spelled.decode("utf-8", "ignore")
+    if len(first) != 1 or first.encode() != spelled:
+        return ()
+    return range(ord(first), ord(first) + (1 if whole else 64))
 
 
 cdef inline Py_ssize_t character_length(uint8_t lead) noexcept:

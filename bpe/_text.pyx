@@ -165,7 +165,7 @@ cdef inline uint8_t transcode(
                 classes[i] = word >> 24
                 seen |= word
                 memcpy(utf8 + size, &word, 4)
-                size += 1 + (point >= 0x80) + (point >= 0x800)
+                size += 3 - ((point - 0x80) >> 31) - ((point - 0x800) >> 31)  # with no branch
     offsets[length] = size
     return seen >> 24
 

@@ -32,6 +32,7 @@ cdef class Worker:
     cdef Ids out
     cdef bint counting  # then ids are dropped as they come
     cdef size_t dropped
+    cdef Worker below  # in the stack of idle workers
 
     cdef int encode_text(self, Text text) except -1 nogil
     cdef int encode_piece(self, const uint8_t *text, size_t length, bint whole) except -1 nogil

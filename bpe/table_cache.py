@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bpe.compiler import Tables
 
-TABLE_VERSION = 2  # goes up with every change to what the tables hold
+TABLE_VERSION = 3  # goes up with every change to what the tables hold
 MIN_TOKENS = 10_000  # smaller vocabularies are built about as fast as they are read
 MAX_TOTAL_BYTES = 256 * 2**20
 _ALIGNMENT = 64
