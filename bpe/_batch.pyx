@@ -1,17 +1,23 @@
-"""Encode many texts, or one large one, on several threads and without the GIL."""
+"""Encode many texts, or one large one, on several threads and without the GIL.
+
+The input is cut into shares. The calling thread takes them from the front, so that its ids are
+already in their places. The others take them from the back, and copy theirs over at the end.
+"""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
 from ._text cimport RAW_PIECE, TOKEN_ID, Text, size_of, stretch
 from ._worker cimport Model, Worker
 
 import os
+from collections import deque
 
 
 cdef enum:
-    MIN_SHARE = 1 << 18  # characters; below this, a thread's cold cache costs what it would gain
+    MIN_LOAD = 1 << 18  # characters; below this, a thread's cold cache costs what it would gain
+    SHARES_PER_THREAD = 32  # since some texts take several times as long as others
 
 
 cdef struct Place:
@@ -32,42 +38,45 @@ def thread_limit(num_threads):
 
 
 cdef size_t useful_threads(Parts parts, object limit) except 0:
-    if limit is None and parts.size < 2 * MIN_SHARE:
+    if limit is None and parts.size < 2 * MIN_LOAD:
         return 1
-    return min(<size_t>thread_limit(limit), parts.size // MIN_SHARE) or 1
+    return min(<size_t>thread_limit(limit), parts.size // MIN_LOAD) or 1
 
 
-cdef Ids encode_parts(Parts parts, list workers, int64_t *ends):
-    """Give each worker an equal share, and join their ids; `ends` gets where each part's end."""
+cdef Ids encode_parts(Parts parts, list workers, bytearray offsets):
+    """Return the ids of all parts. `offsets` gets, as int64, where each part's begin and end."""
     cdef Worker first = workers[0]
     cdef Share share
-    cdef size_t total = 0
-    cdef list shares = divide(parts, workers, ends)
-    if len(shares) == 1:
-        shares[0].encode()
+    cdef size_t total = 0, threads = len(workers)
+    shares = divide(parts, first.model, offsets, 1 if threads == 1 else threads * SHARES_PER_THREAD)
+    for worker in workers:
+        if not first.counting:
+            (<Worker>worker).out.room_for(parts.size // 3 // (1 if worker is first else threads))
+    if threads == 1:
+        shares[0].encode(first)
         return first.out
-    run_together([share.encode for share in shares], workers)
+    run_together(Share.encode, shares, workers)
     for share in shares:
-        share.ids_before = total
-        total += share.worker.total()
+        share.destination = total
+        total += share.count
     if not first.counting:
         first.out.room_for(total - first.out.count)
         first.out.count = total
-    for share in shares[1:]:
-        share.deliver(first.out)
+    strays = [share for share in shares if share.worker is not first]
+    run_together(lambda share, _: share.deliver(first.out), strays, workers)
     return first.out
 
 
-cdef list divide(Parts parts, list workers, int64_t *ends):
-    """Divide the parts among the workers, cutting a text only where that changes no piece."""
-    cdef Model model = (<Worker>workers[0]).model
+cdef list divide(Parts parts, Model model, bytearray offsets, size_t count):
+    """Make near-equal shares, cutting a text only where that changes no piece."""
     cdef Place place = Place(0, 0)
-    cdef size_t i, goal, passed = 0, count = len(workers)
+    cdef size_t i, goal, passed = 0
     cdef Share share
     shares = []
     for i in range(count):
         share = Share()
-        share.parts, share.ends, share.worker, share.start = parts, ends, workers[i], place
+        share.parts, share.offsets, share.start = parts, offsets, place
+        share.ends = <int64_t *><char *>offsets + 1
         goal = parts.size * (i + 1) // count
         while place.part < parts.count and passed + size_of(parts.texts + place.part) <= goal:
             passed += size_of(parts.texts + place.part)
@@ -76,7 +85,7 @@ cdef list divide(Parts parts, list workers, int64_t *ends):
             place.offset = model.splitter.next_cut(
                 parts.texts[place.part], max(goal - passed, place.offset)
             )
-        share.end, share.size = place, parts.size // count
+        share.end = place
         shares.append(share)
     return shares
 
@@ -84,22 +93,23 @@ cdef list divide(Parts parts, list workers, int64_t *ends):
 @cython.final
 cdef class Share:
     cdef Parts parts
+    cdef bytearray offsets  # owns `ends`
     cdef int64_t *ends
     cdef Worker worker
     cdef Place start, end
-    cdef size_t size, ids_before
+    cdef size_t source, destination, count  # of its ids: in the worker's, and among all
 
-    def encode(self):
+    def encode(self, Worker worker not None):
         cdef size_t index
+        self.worker, self.source = worker, worker.total()
         with nogil:
-            if not self.worker.counting:
-                self.worker.out.room_for(self.size // 3)
             for index in range(self.start.part, self.end.part):
                 self.encode_part(index, self.parts.texts[index].length)
                 self.worker.mark(self.ends + index)
             if self.end.offset:
                 self.encode_part(self.end.part, self.end.offset)
             self.worker.finish()
+        self.count = worker.total() - self.source
 
     cdef int encode_part(self, size_t index, size_t end) except -1 nogil:
         cdef Text part = self.parts.texts[index]
@@ -110,33 +120,48 @@ cdef class Share:
         cdef size_t start = self.start.offset if index == self.start.part else 0
         return self.worker.encode_text(stretch(part, start, end))
 
-    cdef int deliver(self, Ids result) except -1:
+    def deliver(self, Ids result not None):
         """Move this share's ids and ends to their places among all."""
         cdef size_t index
         with nogil:
             for index in range(self.start.part, self.end.part):
-                self.ends[index] += self.ids_before
-            if self.worker.out.count:
+                self.ends[index] += self.destination - self.source
+            if not self.worker.counting:
                 memcpy(
-                    result.memory.data + 4 * self.ids_before, self.worker.out.memory.data,
-                    4 * self.worker.out.count,
+                    result.memory.data + 4 * self.destination,
+                    self.worker.out.memory.data + 4 * self.source, 4 * self.count,
                 )
-        return 0
 
 
-cdef int run_together(list jobs, list workers) except -1:
-    """Run the first job here and the rest on threads that end with the call, so forks are safe."""
-    from concurrent.futures import ThreadPoolExecutor
+def run_together(job, shares, list workers):
+    """Call `job(share, worker)` for each share. Threads end with the call, so forks are safe."""
+    from threading import Thread
 
-    cdef Worker worker
-    with ThreadPoolExecutor(len(jobs) - 1) as pool:
+    waiting, errors, threads = deque(shares), [], []
+
+    def stop(error):
+        errors.append(error)
+        for worker in workers:
+            (<Worker>worker).merger.cancelled = True
+
+    def work(take, worker):
         try:
-            futures = [pool.submit(job) for job in jobs[1:]]
-            jobs[0]()
-            for future in futures:
-                future.result()
-        except BaseException:
-            for worker in workers:
-                worker.merger.cancelled = True
-            raise
-    return 0
+            while waiting and not errors:  # compiled code keeps the GIL from the test to `take`
+                job(take(), worker)
+        except BaseException as error:
+            stop(error)
+
+    try:
+        for worker in workers[1:]:
+            thread = Thread(target=work, args=(waiting.pop, worker))
+            thread.start()
+            threads.append(thread)
+        work(waiting.popleft, workers[0])
+        for thread in threads:
+            thread.join()
+    except BaseException as error:
+        stop(error)
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]

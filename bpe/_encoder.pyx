@@ -5,7 +5,7 @@ from cpython.list cimport PyList_New
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from ._batch cimport encode_parts, useful_threads
 from ._buffer cimport Buffer, Ids
@@ -135,14 +135,15 @@ cdef class Encoder(Decoder):
         cdef Parts batch = Parts(parts)
         cdef bytearray offsets = bytearray(8 + 8 * batch.count)
         cdef list workers = [self.hire(counting) for _ in range(useful_threads(batch, num_threads))]
-        cdef Ids ids
+        cdef Ids ids = None
         try:
-            ids = encode_parts(batch, workers, <int64_t *><char *>offsets + 1)
+            ids = encode_parts(batch, workers, offsets)
             (<Worker>workers[0]).out = Ids()
             ids.memory.resize(4 * ids.count)
             return ids, memoryview(offsets).cast("q")
         finally:
-            for worker in reversed(workers):
+            # After Ctrl-C another thread may still be using its worker.
+            for worker in reversed(workers[:1] if ids is None else workers):
                 self.dismiss(worker)
 
     def _are_plain(self, texts, allowed, disallowed):
