@@ -32,13 +32,11 @@ cdef class Buffer:
 
     cdef int resize(self, size_t capacity) except -1 nogil:
         cdef void *moved = PyMem_RawRealloc(self.data, capacity + SLACK)
-        cdef size_t skew = <size_t>moved % PAGE
         if moved == NULL:
             with gil:
                 PyErr_NoMemory()
         self.data, self.capacity = <uint8_t *>moved, capacity
-        if capacity >= HUGE_PAGE:  # far fewer page faults and TLB misses
-            madvise(self.data - skew, skew + capacity + SLACK, MADV_HUGEPAGE)
+        ask_for_huge_pages(moved, capacity + SLACK)
         return 0
 
     cdef void *zeroed(self, size_t size) except NULL nogil:
@@ -63,6 +61,13 @@ cdef class Ids:
         if flags & PyBUF_FORMAT and view.shape != NULL:
             view.format, view.itemsize = "I", 4
             view.shape, view.strides = &self.count, &view.itemsize
+
+
+cdef void ask_for_huge_pages(void *memory, size_t size) noexcept nogil:
+    """They make for far fewer page faults and TLB misses."""
+    cdef size_t skew = <size_t>memory % PAGE
+    if size >= HUGE_PAGE:
+        madvise(<uint8_t *>memory - skew, skew + size, MADV_HUGEPAGE)
 
 
 cdef const void *address_of(object view) except? NULL:

@@ -41,8 +41,8 @@ cdef inline bint may_hold(const PairTable *table, uint64_t key) noexcept nogil:
 
 
 cdef inline size_t slot_of(const PairTable *table, uint64_t key) noexcept nogil:
-    cdef uint64_t displaced = key * table.seed ^ table.buckets[bucket_of(table, key)]
-    return displaced * table.seed >> table.slot_shift
+    cdef uint64_t displacement = table.buckets[bucket_of(table, key)] >> FILTER_BITS
+    return (key * table.seed ^ displacement) * table.seed >> table.slot_shift
 
 
 cdef inline uint32_t merged_in(uint64_t slot, uint64_t key) noexcept nogil:

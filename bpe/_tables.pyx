@@ -1,9 +1,10 @@
 """Build the merge loop's tables from a vocabulary's tokens."""
 
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
-from ._buffer cimport SLACK, Buffer, address_of
+from ._buffer cimport SLACK, Buffer, address_of, ask_for_huge_pages
 from ._keys cimport hash_bytes, key_word
 from ._lexicon cimport ID_SHIFT, WORD_BYTES, WORD_WAYS, Lexicon, Word, words_like
 from ._merge cimport LANES, Merger, Piece
@@ -11,6 +12,7 @@ from ._pairs cimport (
     FILTER_BITS, NO_SYMBOL, SYMBOL_BITS, VALUE_BITS, PairTable, bucket_of, filter_bit, junction,
     pair_key, slot_of,
 )
+from ._simd cimport prefetch
 
 import os
 
@@ -19,14 +21,15 @@ class UnluckySeed(Exception):
     """No displacement separates some bucket's pairs."""
 
 
-cdef void *add_section(dict sections, str name, bytes fill, size) except NULL:
-    sections[name] = data = bytearray(fill) * size
-    return <char *>data
+cdef void *add_section(dict sections, str name, uint8_t fill, size_t size) except NULL:
+    sections[name] = data = PyByteArray_FromStringAndSize(NULL, size)
+    ask_for_huge_pages(<char *>data, size)
+    return memset(<char *>data, fill, size)
 
 
 cdef uint32_t *add_symbol_table(dict sections, str name) except NULL:
     """Add a table from 16 bits to a symbol, with none in it yet."""
-    return <uint32_t *>add_section(sections, name, b"\xff", 4 << 16)
+    return <uint32_t *>add_section(sections, name, 0xFF, 4 << 16)
 
 
 cdef class PairBuilder:
@@ -47,8 +50,8 @@ cdef class PairBuilder:
         # The seed is random so that no file can be made to crowd one bucket.
         self.sections = {"seed": int.from_bytes(os.urandom(8), "little") | 1}
         self.table = PairTable(
-            <uint32_t *>add_section(self.sections, "pair_buckets", b"\0", 4 << bucket_bits),
-            <uint64_t *>add_section(self.sections, "pair_slots", b"\xff", 8 << slot_bits),
+            <uint32_t *>add_section(self.sections, "pair_buckets", 0, 4 << bucket_bits),
+            <uint64_t *>add_section(self.sections, "pair_slots", 0xFF, 8 << slot_bits),
             add_symbol_table(self.sections, "byte_pairs"),
             self.sections["seed"],
             64 - bucket_bits,
@@ -56,34 +59,44 @@ cdef class PairBuilder:
         )
 
     cdef int insert(self, uint64_t key, uint32_t symbol) except -1:
-        """Add a pair, trying displacements until its whole bucket has slots of its own."""
+        """Add a pair to a table that is in use."""
+        cdef size_t bucket = self.enlist(key, symbol)
+        if self.occupy(symbol, self.next_in_bucket[symbol]):
+            self.vacate(self.next_in_bucket[symbol], 0)
+            self.settle(bucket)
+        return 0
+
+    cdef size_t enlist(self, uint64_t key, uint32_t symbol) noexcept:
+        """Add a pair to its bucket, and return that. It has no slot until the bucket settles."""
         cdef size_t bucket = bucket_of(&self.table, key)
-        cdef uint32_t *word = self.table.buckets + bucket
         cdef size_t left = key >> SYMBOL_BITS, right = key & NO_SYMBOL
-        cdef uint32_t stuck
-        self.vacate(self.first_in_bucket[bucket], 0)
         self.keys[symbol], self.next_in_bucket[symbol] = key, self.first_in_bucket[bucket]
         self.first_in_bucket[bucket] = symbol
+        self.table.buckets[bucket] |= 1 << filter_bit(&self.table, key)
         if left < 256 and right < 256:
             self.table.byte_pairs[junction(left, right)] = symbol
-        word[0] |= 1 << filter_bit(&self.table, key)
-        while stuck := self.occupy(symbol):
-            self.vacate(symbol, stuck)
-            word[0] += 1 << FILTER_BITS
-            if word[0] >> FILTER_BITS == 0:
+        return bucket
+
+    cdef int settle(self, size_t bucket) except -1:
+        """Try displacements until all of a bucket's pairs have slots of their own."""
+        cdef uint32_t stuck
+        while stuck := self.occupy(self.first_in_bucket[bucket], 0):
+            self.vacate(self.first_in_bucket[bucket], stuck)
+            self.table.buckets[bucket] += 1 << FILTER_BITS
+            if self.table.buckets[bucket] >> FILTER_BITS == 0:
                 raise UnluckySeed
         return 0
 
-    cdef uint32_t occupy(self, uint32_t symbol) noexcept:
-        """Place a bucket's pairs; return the first symbol whose slot is taken, or 0."""
+    cdef uint32_t occupy(self, uint32_t symbol, uint32_t stop) noexcept:
+        """Place a bucket's pairs up to `stop`; return the first symbol whose slot is taken, or 0."""
         cdef uint64_t *slot
-        while symbol:
+        while symbol != stop:
             slot = self.table.slots + slot_of(&self.table, self.keys[symbol])
             if slot[0] != ~0ULL:
-                break
+                return symbol
             slot[0] = self.keys[symbol] << VALUE_BITS | symbol
             symbol = self.next_in_bucket[symbol]
-        return symbol
+        return 0
 
     cdef void vacate(self, uint32_t symbol, uint32_t stop) noexcept:
         while symbol != stop:
@@ -95,15 +108,23 @@ cdef class Builder:
     cdef list tokens
     cdef dict sections
     cdef bytearray reached
+    cdef Buffer memory
+    cdef size_t count, longest
+    cdef const uint8_t **texts
     cdef uint32_t *lengths
     cdef PairBuilder found
 
     def __cinit__(self, list tokens):
-        cdef size_t symbol, count = len(tokens)
-        self.tokens, self.sections, self.reached = tokens, {}, bytearray(count)
-        self.lengths = <uint32_t *>add_section(self.sections, "lengths", b"\0", 4 * count)
-        for symbol in range(count):
-            self.lengths[symbol] = len(<bytes?>tokens[symbol])
+        cdef size_t symbol
+        cdef bytes token
+        self.tokens, self.count, self.memory = tokens, len(tokens), Buffer()
+        self.sections, self.reached = {}, bytearray(self.count)
+        self.texts = <const uint8_t **>self.memory.reserve(self.count * sizeof(void *))
+        self.lengths = <uint32_t *>add_section(self.sections, "lengths", 0, 4 * self.count)
+        for symbol in range(self.count):
+            token = tokens[symbol]
+            self.texts[symbol], self.lengths[symbol] = token, len(token)
+            self.longest = max(self.longest, self.lengths[symbol])
 
     cdef int find_merges(self, list left_lengths) except -1:
         """Find each token's merge by running the merge loop on its bytes, shortest tokens first.
@@ -111,64 +132,68 @@ cdef class Builder:
         Wherever a token forms, nothing has crossed its edges, so its bytes have merged just as
         they do alone. The last of those merges is the only one that can ever make it.
         """
-        cdef Buffer output = Buffer()
+        cdef Buffer lists = Buffer(), output = Buffer()
+        cdef uint32_t *first_of_length = <uint32_t *>lists.zeroed(
+            4 * (self.longest + 1 + self.count)
+        )
+        cdef uint32_t *next_as_long = first_of_length + self.longest + 1
         cdef Merger merger = Merger()
         cdef Piece pieces[LANES]
         cdef Piece *addresses[LANES]
         cdef uint32_t batch[LANES]
         cdef uint32_t zero = 0
-        cdef size_t i, count, length, done = 0
+        cdef size_t i, count, length, symbol
         cdef uint32_t *parts
-        lengths = list(map(len, self.tokens))
-        cdef list order = sorted(range(256, len(lengths)), key=lengths.__getitem__)
-        bits = (2 * len(lengths)).bit_length()  # roomy, since pairs come in no useful order
-        self.found = PairBuilder(len(lengths), bits, bits - 1)
+        cdef uint64_t key
+        for symbol in range(self.count - 1, 255, -1):
+            length = self.lengths[symbol]
+            next_as_long[symbol], first_of_length[length] = first_of_length[length], symbol
+        bits = (2 * len(self.tokens)).bit_length()  # roomy, since pairs come in no useful order
+        self.found = PairBuilder(self.count, bits, bits - 1)
         merger.tables.pairs, merger.tables.lengths = self.found.table, self.lengths
         merger.tables.ids = &zero  # each symbol is its own id
-        for i in range(LANES):
-            addresses[i] = pieces + i
-        while done < len(order):
-            count, length = 0, self.lengths[<size_t>order[done]]
-            parts = <uint32_t *>output.reserve(4 * LANES * length)
-            for symbol in order[done:done + LANES]:
-                if self.lengths[<size_t>symbol] == length:
-                    batch[count], token = symbol, self.tokens[symbol]
-                    pieces[count] = Piece(<bytes>token, length, parts + count * length, 0)
-                    count += 1
-            merger.merge(addresses, count, False)
-            for i in range(count):
-                parts = pieces[i].ids
-                if pieces[i].count == 2 and (
-                    left_lengths is None or left_lengths[batch[i] - 256] == self.lengths[parts[0]]
-                ):
-                    self.found.insert(pair_key(parts[0], parts[1]), batch[i])
-                    self.reached[batch[i]] = True
-            done += count
+        for length in range(self.longest + 1):
+            symbol = first_of_length[length]
+            while symbol:
+                count, parts = 0, <uint32_t *>output.reserve(4 * LANES * length)
+                while symbol and count < LANES:
+                    pieces[count] = Piece(self.texts[symbol], length, parts + count * length, 0)
+                    addresses[count], batch[count] = pieces + count, symbol
+                    count, symbol = count + 1, next_as_long[symbol]
+                merger.merge(addresses, count, False)
+                for i in range(count):
+                    key = pair_key(pieces[i].ids[0], pieces[i].ids[1])
+                    prefetch(self.found.table.slots + slot_of(&self.found.table, key))
+                for i in range(count):
+                    self.accept(batch[i], pieces + i, left_lengths)
+        return 0
+
+    cdef int accept(self, size_t symbol, const Piece *piece, list left_lengths) except -1:
+        """Record a token's merge, if its bytes have come down to two parts that it may join."""
+        if piece.count == 2 and (
+            left_lengths is None or left_lengths[symbol - 256] == self.lengths[piece.ids[0]]
+        ):
+            self.found.insert(pair_key(piece.ids[0], piece.ids[1]), symbol)
+            self.reached[symbol] = True
         return 0
 
     cdef int pack_pairs(self) except -1:
         """Put the pairs in a tight table, the largest buckets first, while it is still empty."""
-        cdef size_t symbol, bucket, count = len(self.tokens)
         bits = (len(self.tokens) * 5 // 4).bit_length()
-        cdef PairBuilder packed = PairBuilder(count, bits, bits - 2)
+        cdef PairBuilder packed = PairBuilder(self.count, bits, bits - 2)
+        cdef size_t symbol, bucket, bucket_count = 1 << bits - 2
         cdef Buffer memory = Buffer()
-        cdef uint32_t *sizes = <uint32_t *>memory.zeroed(1 << bits)
+        cdef uint32_t *sizes = <uint32_t *>memory.zeroed(4 * bucket_count)
         cdef uint32_t size, largest = 0
-        cdef uint32_t *members = self.found.first_in_bucket  # its lists are free for reuse
-        cdef size_t bucket_count = 1 << bits - 2
-        memset(members, 0, 4 * bucket_count)
-        for symbol in range(count):
+        for symbol in range(self.count):
             if self.reached[symbol]:
-                bucket = bucket_of(&packed.table, self.found.keys[symbol])
-                self.found.next_in_bucket[symbol], members[bucket] = members[bucket], symbol
+                bucket = packed.enlist(self.found.keys[symbol], symbol)
                 sizes[bucket] += 1
                 largest = max(largest, sizes[bucket])
         for size in range(largest, 0, -1):
             for bucket in range(bucket_count):
-                symbol = members[bucket] if sizes[bucket] == size else 0
-                while symbol:
-                    packed.insert(self.found.keys[symbol], symbol)
-                    symbol = self.found.next_in_bucket[symbol]
+                if sizes[bucket] == size:
+                    packed.settle(bucket)
         self.sections.update(packed.sections)
         return 0
 
@@ -182,23 +207,23 @@ cdef class Builder:
         """
         cdef uint32_t *characters = add_symbol_table(self.sections, "characters")
         cdef uint32_t *thefts = add_symbol_table(self.sections, "earliest_theft")
-        cdef bytearray used = bytearray(len(self.tokens))
+        cdef bytearray used = bytearray(self.count)
         cdef size_t symbol, left, right, edge
-        cdef bytes token, left_text, right_text
-        for symbol in range(256, len(self.tokens)):
+        cdef const uint8_t *text
+        cdef const uint8_t *seam
+        for symbol in range(256, self.count):
             if not self.reached[symbol]:
                 continue
             left = self.found.keys[symbol] >> SYMBOL_BITS
             right = self.found.keys[symbol] & NO_SYMBOL
-            token = self.tokens[symbol]
-            left_text, right_text = self.tokens[left], self.tokens[right]
-            if is_tail(left_text) or len(right_text) < character_length(right_text[0]):
-                edge = junction(left_text[len(left_text) - 1], right_text[0])
+            text, seam = self.texts[symbol], self.texts[symbol] + self.lengths[left]
+            if is_tail(text, self.lengths[left]) or self.lengths[right] < character_length(seam[0]):
+                edge = junction((seam - 1)[0], seam[0])
                 thefts[edge] = min(thefts[edge], 4 * symbol)
-            if 0xC2 <= token[0] < 0xF0 and len(token) <= 3 and max(left, right) < symbol:
-                if not used[symbol]:
-                    for code_point in characters_that_begin(token):
-                        characters[code_point] = 4 * symbol + len(token)
+            if 0xC2 <= text[0] < 0xF0 and self.lengths[symbol] <= 3:
+                if max(left, right) < symbol and not used[symbol]:
+                    for code_point in characters_that_begin(self.tokens[symbol]):
+                        characters[code_point] = 4 * symbol + self.lengths[symbol]
             used[left] = used[right] = True
         return 0
 
@@ -217,9 +242,9 @@ cdef inline Py_ssize_t character_length(uint8_t lead) noexcept:
     return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
 
 
-cdef inline bint is_tail(bytes token) noexcept:
+cdef inline bint is_tail(const uint8_t *text, size_t length) noexcept:
     """Whether a token could be the end of a character of up to three bytes."""
-    return len(token) <= 2 and token[0] >> 6 == 2 and token[len(token) - 1] >> 6 == 2
+    return length <= 2 and text[0] >> 6 == 2 and text[length - 1] >> 6 == 2
 
 
 def merge_tables(list tokens, list left_lengths):
@@ -249,7 +274,7 @@ def id_tables(list tokens, bytes ids, bytearray reached):
     sections = {"symbol_ids": ids, "last_listed": last_listed}
     bits = (len(tokens) * 5 // 4 // WORD_WAYS).bit_length()
     cdef Lexicon lexicon = Lexicon(
-        <Word *>add_section(sections, "lexicon", bytes(WORD_WAYS * sizeof(Word)), 1 << bits),
+        <Word *>add_section(sections, "lexicon", 0, WORD_WAYS * sizeof(Word) << bits),
         64 - bits,
     )
     for symbol in range(256, len(tokens)):
@@ -262,7 +287,7 @@ cdef int add_word(const Lexicon *lexicon, bytes token, uint64_t id_) except -1:
     cdef uint8_t padded[16]
     cdef uint64_t key[2]
     cdef size_t i, length = len(token)
-    if length > WORD_BYTES or 0xFF in token:  # which has no key, and is in no text
+    if length > WORD_BYTES or memchr(<const char *>token, 0xFF, length):  # which no text holds
         return 0
     memcpy(padded, <const char *>token, length)
     key[0], key[1] = key_word(padded, length, 0), key_word(padded, length, 1)
@@ -300,14 +325,20 @@ def token_tables(list tokens):
     offsets = bytearray(4 * len(tokens) + 4)
     cdef uint32_t *ends = <uint32_t *><char *>offsets + 1
     cdef size_t i, size = 0
+    cdef bytes token
     for i in range(<size_t>len(tokens)):
         size += 0 if tokens[i] is None else len(tokens[i])
         ends[i] = size
     if size >> 31:
         raise ValueError("the tokens together are longer than the limit of 2 GiB")
+    joined = bytearray(size + SLACK)  # bytes.join would take 80 bytes of scratch for each token
+    for i in range(<size_t>len(tokens)):
+        if tokens[i] is not None:
+            token = tokens[i]
+            memcpy(<char *>joined + ends[i] - len(token), <const char *>token, len(token))
     return {
         "token_offsets": offsets,
-        "token_bytes": b"".join([*filter(None, tokens), bytes(SLACK)]),
+        "token_bytes": joined,
         "empty_token": tokens.index(b"") if b"" in tokens else -1,
     }
 

@@ -27,22 +27,24 @@ def compile_tables(vocabulary: Vocabulary) -> Tables:
         for pattern in vocabulary.patterns:
             compile_pattern(pattern)  # so that a bad one fails now
     tokens = vocabulary.tokens
-    symbols, tables, reached = _merge_tables(vocabulary)
-    symbol_ids = array("I", [tokens.get(byte, MAX_ID + 1 + ord(byte)) for byte in _BYTES])
-    symbol_ids.extend(map(tokens.__getitem__, symbols[256:]))
-    unreachable = {}
-    if vocabulary.whole_pieces and sum(reached) + sum(map(tokens.__contains__, _BYTES)) < len(
-        tokens
-    ):
-        merged = set(compress(symbols, reached))
-        unreachable = {t: int(id_) for t, id_ in tokens.items() if len(t) > 1 and t not in merged}
-
     special = {str(name): int(id_) for name, id_ in vocabulary.special_tokens.items()}
     added = {str(name): int(id_) for name, id_ in vocabulary.added_tokens.items()}
     names = [*special.items(), *added.items()]
     by_id: list[bytes | None] = [None] * (max([*tokens.values(), *dict(names).values()]) + 1)
     for token, id_ in tokens.items():
         by_id[id_] = token
+    made_ids, left_lengths = _merge_order(vocabulary, by_id)
+    symbols = [*_BYTES, *filter(None, map(by_id.__getitem__, made_ids))]
+    symbol_ids = array(
+        "I", [tokens.get(byte, MAX_ID + 1 + ord(byte)) for byte in _BYTES] + made_ids
+    )
+    tables, reached = _tables.merge_tables(symbols, left_lengths)
+    unreachable = {}
+    byte_count = sum(map(tokens.__contains__, _BYTES))
+    if vocabulary.whole_pieces and reached.count(True) + byte_count < len(tokens):
+        merged = set(compress(symbols, reached))
+        unreachable = {t: int(id_) for t, id_ in tokens.items() if len(t) > 1 and t not in merged}
+
     name_only_ids = sorted({id_ for _, id_ in names if by_id[id_] is None})
     for name, id_ in reversed(names):
         by_id[id_] = name.encode()
@@ -89,24 +91,23 @@ def applied_merges(vocabulary: Vocabulary) -> list[tuple[bytes, bytes]]:
     return merges_in(compile_tables(vocabulary))
 
 
-def _merge_tables(vocabulary: Vocabulary) -> tuple[list[bytes], Tables, bytearray]:
-    """Return the bytes of each symbol, the merge loop's tables, and which symbols it reaches."""
-    tokens = vocabulary.tokens
+def _merge_order(
+    vocabulary: Vocabulary, by_id: list[bytes | None]
+) -> tuple[list[int], list[int] | None]:
+    """Return the id that each merge makes and, unless any will do, the length of its left token."""
     if vocabulary.merges is None:
-        made = [token for token in sorted(tokens, key=tokens.__getitem__) if len(token) > 1]
-        left_lengths = None
-    else:
-        if len(vocabulary.merges) > MAX_TOKENS:
-            raise ValueError(f"there are more merges than the limit of {MAX_TOKENS:,}")
-        # As in Hugging Face's tokenizers, a pair that is listed twice counts where it is last.
-        merges = [*dict.fromkeys(reversed(vocabulary.merges))][::-1]
-        made = [left + right for left, right in merges]
-        left_lengths = [len(left) for left, _ in merges]
-        for token, pair in zip(made, merges, strict=True):
-            if token not in tokens or not all(pair):
-                raise ValueError(f"the merge {pair} does not make a token of the vocabulary")
-    symbols = [*_BYTES, *made]
-    return symbols, *_tables.merge_tables(symbols, left_lengths)
+        return [id_ for id_, token in enumerate(by_id) if token and len(token) > 1], None
+    if len(vocabulary.merges) > MAX_TOKENS:
+        raise ValueError(f"there are more merges than the limit of {MAX_TOKENS:,}")
+    # As in Hugging Face's tokenizers, a pair that is listed twice counts where it is last.
+    merges = [*dict.fromkeys(reversed(vocabulary.merges))][::-1]
+    ids = [
+        vocabulary.tokens.get(left + right, -1) if left and right else -1 for left, right in merges
+    ]
+    if -1 in ids:
+        pair = merges[ids.index(-1)]
+        raise ValueError(f"the merge {pair} does not make a token of the vocabulary")
+    return ids, [len(left) for left, _ in merges]
 
 
 def _tokens_by_id(tables: Tables) -> list[bytes]:

@@ -48,7 +48,7 @@ def published_vocabulary(name: str) -> Vocabulary:
     from bpe.vocabulary import Vocabulary
 
     tokens = parse_published(read_published(RANK_FILES[name]))
-    return Vocabulary(tokens, (NAMED[name],), special_tokens=special_tokens_of(name))
+    return Vocabulary(tokens, (NAMED[name],), special_tokens=special_tokens_of(name), verified=True)
 
 
 def _open(name: str) -> Encoding:

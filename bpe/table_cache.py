@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from bpe.compiler import Tables
 
-TABLE_VERSION = 3  # goes up with every change to what the tables hold
+TABLE_VERSION = 4  # goes up with every change to what the tables hold
 MIN_TOKENS = 10_000  # smaller vocabularies are built about as fast as they are read
 MAX_TOTAL_BYTES = 256 * 2**20
 _ALIGNMENT = 64
@@ -44,17 +44,17 @@ def write(key: str, tables: Tables) -> None:
     """Store `tables` if they are worth it and the cache can be written."""
     if len(tables["token_offsets"]) // 4 < MIN_TOKENS:
         return
-    values, places, body = {}, {}, bytearray()
+    values, places, body, size = {}, {}, [], 0
     for name, value in tables.items():
         if isinstance(value, bytes | bytearray):
-            places[name] = len(body), len(body) + len(value)
-            body += value
-            body += bytes(-len(body) % _ALIGNMENT)
+            places[name] = size, size + len(value)
+            body += [value, bytes(-len(value) % _ALIGNMENT)]
+            size += len(value) + len(body[-1])
         else:
             values[name] = value
     header = marshal.dumps((_versioned(key), values, places))
     header += bytes(-(16 + len(header)) % _ALIGNMENT)
-    data = b"".join([len(header).to_bytes(8, "little"), header, body])
+    data = b"".join([len(header).to_bytes(8, "little"), header, *body])
     try:
         folder = os.path.dirname(_path(key))
         os.makedirs(folder, mode=0o700, exist_ok=True)

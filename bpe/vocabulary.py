@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Literal
 
 MAX_TOKENS = 2_000_000
@@ -31,6 +31,7 @@ class Vocabulary:
         flags: How special and added tokens match, in tokenizer.json's terms.
         nfc: Whether text is normalised to NFC first.
         prefix_space: Whether each segment is made to begin with a space.
+        verified: Whether a published hash has shown all this to be valid already.
     """
 
     tokens: Mapping[bytes, int]
@@ -42,8 +43,11 @@ class Vocabulary:
     flags: Mapping[str, tuple[Flag, ...]] = field(default_factory=dict)
     nfc: bool = False
     prefix_space: bool = False
+    verified: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, verified: bool) -> None:
+        if verified:
+            return
         _check_ids(self.tokens, bytes, "token")
         _check_ids(self.special_tokens, str, "special token")
         _check_ids(self.added_tokens, str, "added token")

@@ -8,6 +8,8 @@ from binascii import a2b_base64, b2a_base64
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from io import BytesIO
+from operator import itemgetter
 
 from bpe.compiler import applied_merges
 from bpe.pretokenize.patterns import NAMED
@@ -55,10 +57,10 @@ def parse(text: str) -> dict[bytes, int]:
 
 def parse_published(data: bytes) -> dict[bytes, int]:
     """Return the tokens of a file whose hash shows it to be well formed and in order."""
-    fields = data.split()
-    count = len(fields) // 2
-    ids = range(count) if int(fields[-1]) == count - 1 else map(int, fields[1::2])
-    return dict(zip(map(a2b_base64, fields[::2]), ids, strict=True))
+    spellings = map(itemgetter(0), map(bytes.split, BytesIO(data)))
+    count = data.count(b"\n")
+    ids = range(count) if data.endswith(b" %d\n" % (count - 1)) else map(int, data.split()[1::2])
+    return dict(zip(map(a2b_base64, spellings), ids, strict=True))
 
 
 def dump(vocabulary: Vocabulary) -> bytes:

@@ -4,7 +4,7 @@ A set is the sorted tuple of the places where membership flips: (65, 91) is A to
 """
 
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -51,8 +51,9 @@ def contains(chars: CharSet, code_point: int) -> bool:
 @cache
 def ignoring_case(chars: CharSet) -> CharSet:
     """Add every character that simple case folding makes equal to a member."""
-    touched = (group for group in _row("fold") if any(contains(chars, point) for point in group))
-    return union(chars, of(point for group in touched for point in group))
+    points, groups = _foldable()
+    spans = (slice(*(bisect_left(points, end) for end in run)) for run in ranges(chars))
+    return union(chars, of(point for span in spans for group in groups[span] for point in group))
 
 
 @cache
@@ -84,6 +85,14 @@ def unicode_property(name: str) -> CharSet:
     except regex.error:
         raise ValueError(f"unknown Unicode property {name!r}") from None
     return difference(union(*(run.span() for run in runs)), unicode_property("Cn"))
+
+
+@cache
+def _foldable() -> tuple[list[int], list[tuple[int, ...]]]:
+    """The code points that have other cases, in order, and the group of each."""
+    group_of = {point: group for group in _row("fold") for point in group}
+    points = sorted(group_of)
+    return points, [group_of[point] for point in points]
 
 
 @cache
