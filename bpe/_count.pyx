@@ -56,18 +56,30 @@ cdef class PieceTable:
         self.block.trim()
 
     def export(self):
-        """Return the pieces joined, their lengths and their numbers, the last two as uint64."""
+        """Return the pieces joined, their lengths and their numbers, the last two as uint64.
+
+        Pieces with the same number come together.
+        """
+        import numpy as np
+
         joined = bytearray(self.arena_size - 8 * self.count - 8)
         lengths, values = bytearray(8 * self.count), bytearray(8 * self.count)
-        cdef uint8_t *out = joined
+        cdef uint64_t *numbers = <uint64_t *><char *>values
+        cdef Buffer memory = Buffer()
+        cdef uint64_t *starts = <uint64_t *>memory.reserve(8 * self.count)
         cdef size_t i, length, done = 0
         for i in range(self.capacity):
             if self.entries[i].start:
-                length = load64(self.arena.data + self.entries[i].start)
-                memcpy(out, self.arena.data + self.entries[i].start + 8, length)
-                (<uint64_t *><char *>lengths)[done] = length
-                (<uint64_t *><char *>values)[done] = self.entries[i].value
-                out, done = out + length, done + 1
+                starts[done], numbers[done] = self.entries[i].start, self.entries[i].value
+                done += 1
+        cdef bytes order = np.frombuffer(values, np.uint64).argsort().tobytes()
+        np.frombuffer(values, np.uint64).sort()
+        cdef uint8_t *out = joined
+        cdef const uint8_t *stored
+        for i in range(self.count):
+            stored = self.arena.data + starts[load64(<const char *>order + 8 * i)]
+            length = (<uint64_t *><char *>lengths)[i] = load64(stored)
+            out = <uint8_t *>memcpy(out, stored + 8, length) + length
         return joined, lengths, values
 
     def absorb(self, bytearray joined, bytearray lengths, bytearray values):

@@ -14,11 +14,12 @@ import numpy as np
 from bpe.training.pairs import Array, Pairs
 
 MAX_BATCH = 128
-_CHUNK = 2**18  # cells that are worked on at a time where all of them would take too much memory
+_BLOCK = 32  # cells that share a weight, which keeps the weights within the processor's cache
+_CHUNK = 2**16  # cells that are worked on at a time where all of them would take too much memory
 
 
 class Pieces(NamedTuple):
-    """Distinct pieces, as the tokens that they start from."""
+    """Distinct pieces, as the tokens that they start from. Equal counts should come together."""
 
     ids: Array  # of all pieces, joined
     lengths: Array
@@ -86,13 +87,23 @@ class Learner:
                 yield from batch.values()
 
     def _lay_out(self, pieces: Pieces) -> None:
-        size = 1 + len(pieces.ids) + len(pieces.lengths)
-        in_piece = np.ones(size, bool)
-        in_piece[0] = in_piece[np.cumsum(pieces.lengths + 1)] = False
-        self._cells = np.full(size, self._separator, np.min_scalar_type(self._separator))
-        self._cells[in_piece] = pieces.ids
-        counts = pieces.counts.astype(np.min_scalar_type(-1 - int(pieces.counts.max(initial=0))))
-        self._weights = np.repeat(np.insert(counts, 0, 0), np.insert(pieces.lengths + 1, 0, 1))
+        """Pad each run of pieces with one count to whole blocks, so that a block has one weight.
+
+        Block n holds the places from `_BLOCK * (n - 1) + 1` to `_BLOCK * n`.
+        """
+        firsts = np.flatnonzero(np.diff(pieces.counts, prepend=-1))
+        gaps = np.ones_like(pieces.lengths)  # separators before each piece
+        sizes = np.add.reduceat(pieces.lengths + gaps, firsts)
+        blocks = sizes // _BLOCK + 1
+        gaps[firsts] += blocks * _BLOCK - sizes
+        runs = np.column_stack((gaps, pieces.lengths)).ravel()
+        in_piece = np.tile([False, True], len(gaps)).repeat(runs)
+        self._cells = np.full(
+            len(in_piece) + 1, self._separator, np.min_scalar_type(self._separator)
+        )
+        self._cells[:-1][in_piece] = pieces.ids
+        counts = pieces.counts[firsts].astype(np.min_scalar_type(-1 - int(pieces.counts.max())))
+        self._weights = np.append(0, counts.repeat(blocks)).astype(counts.dtype)
 
     def _find_first_pairs(self) -> None:
         cells = self._cells
@@ -144,8 +155,8 @@ class Learner:
         self._lengths[made] = self._lengths[left] + self._lengths[right]
 
         places, sizes = self._pairs.retire(indices)
-        current = cells[places] == right.astype(cells.dtype).repeat(sizes)
-        current &= cells[places - 1] == left.astype(cells.dtype).repeat(sizes)
+        current = cells.take(places) == right.astype(cells.dtype).repeat(sizes)
+        current &= cells.take(places - 1) == left.astype(cells.dtype).repeat(sizes)
         kept = np.flatnonzero(current)
         if left[0] == right[0]:
             kept = kept[_alternate(places[kept], self._spans[left[0]])]
@@ -158,7 +169,8 @@ class Learner:
 
         # Each new token makes a pair on either side. These are their keys, less `first_id`.
         sides = (np.arange(len(merges)) << self._id_bits + 1).repeat(sizes)
-        keys = np.concatenate((sides | cells[starts - 1], sides | cells[ends] | 1 << self._id_bits))
+        before, after = cells.take(starts - 1), cells.take(ends)
+        keys = np.concatenate((sides | before, sides | after | 1 << self._id_bits))
         key_bits = self._id_bits + (2 * len(merges)).bit_length()
         keys, *groups = self._group(keys, np.concatenate((starts, ends)), key_bits)
         self.token_count -= sum(groups[0].tolist()) // 2
@@ -197,7 +209,9 @@ class Learner:
         edges = np.flatnonzero(is_edge)
         starts, ends = edges[:-1], edges[1:]
         distinct = keys[starts]
-        keys[:] = self._weights[places]
+        for start in range(0, len(keys), _CHUNK):
+            blocks = (places[start : start + _CHUNK] + (_BLOCK - 1)) // _BLOCK
+            keys[start : start + _CHUNK] = self._weights.take(blocks)
         return distinct, np.add.reduceat(keys, starts), places, starts, ends
 
     def _fits(self, left: Array, right: Array) -> Array | bool:

@@ -63,6 +63,8 @@ class Pairs:
 
     def subtract(self, keys: Array, counts: Array) -> None:
         """Take occurrences away. Pairs that were too rare or too long to keep are passed over."""
+        order = keys.argsort()  # searches in order share their paths
+        keys, counts = keys[order], counts[order]
         indices = np.searchsorted(self._keys[: self._size - 1], keys)
         np.subtract.at(self._counts, indices, counts * (self._keys[indices] == keys))
 
