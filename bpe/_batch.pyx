@@ -118,7 +118,8 @@ cdef class Share:
         if part.width == RAW_PIECE:
             return self.worker.encode_piece(<const uint8_t *>part.data, part.length, True)
         cdef size_t start = self.start.offset if index == self.start.part else 0
-        return self.worker.encode_text(stretch(part, start, end))
+        part = stretch(part, start, end)
+        return self.worker.encode_text(&part)
 
     def deliver(self, Ids result not None):
         """Move this share's ids and ends to their places among all."""

@@ -20,7 +20,7 @@ cdef enum:
     # A cache starts small, so that a program that encodes one sentence does not touch megabytes.
     FIRST_BITS = 8
     MISSES_BEFORE_GROWTH = 1000
-    SHORT_BITS = 16  # 4 MB
+    SHORT_BITS = 17  # 8 MB
     WIDE_BITS = 15  # 4 MB
 
 

@@ -7,7 +7,7 @@ from libc.string cimport memcmp, memcpy
 from ._keys cimport hash_bytes, key_word
 from ._simd cimport folded_product, load64, prefetch, unlikely
 from ._split cimport Splitter
-from ._text cimport RAW_PIECE, Parts, Text, stretch
+from ._text cimport RAW_PIECE, Parts, Text
 
 import os
 
@@ -51,7 +51,7 @@ cdef class PieceTable:
                 if text.width == RAW_PIECE:
                     add_piece(self, <const uint8_t *>text.data, text.length, 1)
                 while text.width > 0 and text.length:
-                    text = stretch(text, splitter.split_block(text, self.block), text.length)
+                    splitter.split_block(&text, self.block)
                     count_block(self, self.block)
         self.block.trim()
 

@@ -41,7 +41,7 @@ cdef class Encoder(Decoder):
 
     cdef Model model
     cdef Finder specials, added
-    cdef bint direct
+    cdef bint direct, has_added
     # The idle workers, as a stack. The GIL guards it, and a busy worker has one owner.
     cdef Worker idle
     cdef Buffer integer_memory
@@ -59,6 +59,7 @@ cdef class Encoder(Decoder):
         self.model, self.integer_memory = Model(tables), Buffer()
         self.open_tokens(tables)
         self.specials, self.added = Finder(tables["special_tokens"]), Finder(tables["added_tokens"])
+        self.has_added = bool(tables["added_tokens"])
         self.direct = tables["automata"] and not (tables["nfc"] or tables["prefix_space"])
 
     @property
@@ -95,7 +96,10 @@ cdef class Encoder(Decoder):
         return self.encode_batch_as(self._parts(text, NONE, ()), result)
 
     cdef inline bint is_plain(self, object text) except -1:
-        return self.direct and type(text) is str and not self.added.occurs_in(<str>text)
+        return (
+            self.direct and type(text) is str
+            and not (self.has_added and self.added.occurs_in(<str>text))
+        )
 
     cdef inline bint is_unaffected(self, object text, object allowed, object disallowed) except -1:
         """Whether the options are of the usual kinds, and no special token is there to match."""
@@ -112,11 +116,11 @@ cdef class Encoder(Decoder):
         cdef Worker worker = self.hire(result == COUNT)
         try:
             if text.length < KEEP_GIL_BELOW:
-                worker.encode_text(text)
+                worker.encode_text(&text)
                 worker.finish()
             else:
                 with nogil:
-                    worker.encode_text(text)
+                    worker.encode_text(&text)
                     worker.finish()
             if result == COUNT:
                 return worker.total()

@@ -31,4 +31,4 @@ cdef class Splitter:
 
     cdef bint is_safe_cut(self, const Text *text, size_t index) noexcept nogil
     cdef size_t next_cut(self, Text text, size_t start) noexcept nogil
-    cdef Py_ssize_t split_block(self, Text text, Block block) except -1 nogil
+    cdef int split_block(self, Text *text, Block block) except -1 nogil

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint16_t
 
 from ._buffer cimport Buffer
 from ._simd cimport unlikely
-from ._text cimport SURROGATE, character, repaired, stretch, text_of
+from ._text cimport SURROGATE, character, repaired, text_of
 
 
 cdef enum:
@@ -54,7 +54,7 @@ cdef class Splitter:
         cdef size_t i
         pieces = []
         while text.length:
-            text = stretch(text, self.split_block(text, block), text.length)
+            self.split_block(&text, block)
             for i in range(block.piece_count):
                 pieces.append(block.utf8[block.bounds[i]:block.bounds[i + 1]].decode("utf-8"))
         return pieces
@@ -82,26 +82,27 @@ cdef class Splitter:
             start += 1
         return min(start, text.length)
 
-    cdef Py_ssize_t split_block(self, Text text, Block block) except -1 nogil:
-        """Fill `block` with the first pieces of `text`; return how many characters they take."""
-        cdef size_t i
-        if text.length > BLOCK:
-            text.length = self.next_cut(text, BLOCK)
-            if unlikely(text.length > MAX_BLOCK):
-                refuse_block(text.length)
-        self.reader.read(text, block)
-        block.bounds = <uint32_t *>block.bound_memory.reserve(4 * text.length)
+    cdef int split_block(self, Text *text, Block block) except -1 nogil:
+        """Move the first pieces of `text` into `block`."""
+        cdef size_t i, length = text.length
+        if length > BLOCK:
+            length = self.next_cut(text[0], BLOCK)
+            if unlikely(length > MAX_BLOCK):
+                refuse_block(length)
+        block.reserve(length)
+        self.reader.read(text, length, block)
+        text.data = <const uint8_t *>text.data + length * text.width
+        text.length -= length
         block.bounds[0] = 0
-        block.pair_memory.reserve(text.length)
-        block.piece_count = find_bounds(self.stages, block, 0, text.length, block.bounds)
+        block.piece_count = find_bounds(self.stages, block, 0, length, block.bounds)
         for i in range(1, self.stage_count):
-            refine(self.stages + i, block, text.length)
+            refine(self.stages + i, block)
         cdef uint32_t *bounds = block.bounds
         cdef const uint32_t *offsets = block.offsets
-        if offsets != NULL:
+        if not text.ascii:
             for i in range(block.piece_count + 1):
                 bounds[i] = offsets[bounds[i]]
-        return text.length
+        return 0
 
 
 cdef int refuse_block(size_t length) except -1 with gil:
@@ -133,16 +134,15 @@ cdef Buffer tabulate_pairs(Stage *stage, bytes table):
     return memory
 
 
-cdef int refine(const Stage *stage, Block block, size_t length) except -1 nogil:
+cdef void refine(const Stage *stage, Block block) noexcept nogil:
     """Split each piece of the block again, as a text of its own."""
-    cdef uint32_t *coarse = <uint32_t *>block.spare_memory.reserve(4 * length)
+    cdef uint32_t *coarse = block.spare_bounds
     cdef size_t i, count = 0
     for i in range(block.piece_count + 1):
         coarse[i] = block.bounds[i]
     for i in range(block.piece_count):
         count += find_bounds(stage, block, coarse[i], coarse[i + 1], block.bounds + count)
     block.piece_count = count
-    return 0
 
 
 cdef size_t find_bounds(
@@ -150,7 +150,7 @@ cdef size_t find_bounds(
 ) noexcept nogil:
     """Write the boundaries from `start` to `end`, both included; return the number of pieces."""
     cdef const uint8_t *classes = block.classes + start
-    cdef uint16_t *pairs = <uint16_t *>block.pair_memory.data
+    cdef uint16_t *pairs = block.pairs
     cdef size_t i, count, length = end - start
     # The constant lets the C compiler drop the marking from the patterns that match everything.
     if stage.leaves_unmatched:

@@ -2,10 +2,12 @@ cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from ._buffer cimport Buffer
+from ._simd cimport unlikely
 
 
 cdef enum:
     SURROGATE = 128  # the class of a code point that UTF-8 cannot hold
+    KEPT_CHARACTERS = 1 << 16
     # In place of a Text's width:
     RAW_PIECE = 0  # its data is `length` bytes
     TOKEN_ID = -1  # its length is an id
@@ -29,14 +31,24 @@ cdef class Parts:
 
 @cython.final
 cdef class Block:
-    cdef Buffer utf8_memory, class_memory, offset_memory, pair_memory, bound_memory, spare_memory
+    cdef Buffer memory
+    cdef size_t capacity  # in characters
     cdef uint8_t *utf8
     cdef uint8_t *classes  # of each character
-    cdef uint32_t *offsets  # of each character in utf8; NULL if all are ASCII
+    cdef uint16_t *pairs  # of classes
+    cdef uint32_t *offsets  # of each character in utf8, unless all are ASCII
     cdef uint32_t *bounds  # piece i runs from bounds[i] to bounds[i + 1]
+    cdef uint32_t *spare_bounds
     cdef size_t piece_count
 
-    cdef int trim(self) except -1
+    cdef int resize(self, size_t capacity) except -1 nogil
+
+    cdef inline int reserve(self, size_t length) except -1 nogil:
+        return self.resize(length) if unlikely(length > self.capacity) else 0
+
+    cdef inline int trim(self) except -1:
+        """Give back the memory that text with no safe cut has taken."""
+        return self.resize(0) if unlikely(self.capacity > KEPT_CHARACTERS) else 0
 
 
 @cython.final
@@ -49,7 +61,7 @@ cdef class Reader:
     cdef uint32_t basic_plane[0x10000]  # three bytes of UTF-8, then the class
 
     cdef uint8_t class_of(self, uint32_t code_point) noexcept nogil
-    cdef int read(self, Text text, Block block) except -1 nogil
+    cdef int read(self, const Text *text, size_t length, Block block) except -1 nogil
 
 
 cdef extern from "Python.h":

@@ -6,6 +6,7 @@ Asking CPython for UTF-8 is slower, and leaves a copy attached to the caller's s
 cimport cython
 from libc.string cimport memcpy
 
+from ._buffer cimport SLACK
 from ._simd cimport Vectorized, lookup32, unlikely, use_vectors
 
 ctypedef fused Unit:
@@ -16,7 +17,6 @@ ctypedef fused Unit:
 
 cdef enum:
     GROUP = 32  # characters that are tested for being ASCII together
-    KEPT_BYTES = 1 << 20
 
 
 class SurrogateError(UnicodeError):
@@ -62,16 +62,17 @@ cdef class Block:
     """Scratch space for a few thousand characters on their way to being pieces."""
 
     def __cinit__(self):
-        self.utf8_memory, self.class_memory, self.offset_memory = Buffer(), Buffer(), Buffer()
-        self.pair_memory, self.bound_memory, self.spare_memory = Buffer(), Buffer(), Buffer()
+        self.memory = Buffer()
 
-    cdef int trim(self) except -1:
-        """Give back the memory that text with no safe cut has taken."""
-        cdef Buffer memory
-        if self.utf8_memory.capacity > KEPT_BYTES:
-            for memory in (self.utf8_memory, self.class_memory, self.offset_memory,
-                           self.pair_memory, self.bound_memory, self.spare_memory):
-                memory.resize(0)
+    cdef int resize(self, size_t capacity) except -1 nogil:
+        """Divide one allocation among the arrays, with slack after each. Their contents are lost."""
+        capacity += capacity // 8
+        cdef size_t room = (capacity + SLACK) // 64 * 64 + 64
+        self.memory.resize(room * (4 + 4 + 4 + 4 + 1 + 1))
+        self.capacity, self.bounds = capacity, <uint32_t *>self.memory.data
+        self.spare_bounds, self.offsets = self.bounds + room, self.bounds + 2 * room
+        self.utf8 = <uint8_t *>(self.offsets + room)
+        self.classes, self.pairs = self.utf8 + 4 * room, <uint16_t *>(self.utf8 + 5 * room)
         return 0
 
 
@@ -101,29 +102,27 @@ cdef class Reader:
             span -= span // 2
         return self.run_classes[run]
 
-    cdef int read(self, Text text, Block block) except -1 nogil:
-        """Fill the block's utf8, classes and offsets."""
-        cdef size_t size = text.length if text.ascii else 4 * text.length
+    cdef int read(self, const Text *text, size_t length, Block block) except -1 nogil:
+        """Fill the block's utf8, classes and offsets from the first characters of `text`."""
         cdef uint8_t seen = 0
-        block.utf8 = <uint8_t *>block.utf8_memory.reserve(size)
-        block.classes = <uint8_t *>block.class_memory.reserve(text.length)
-        block.offsets = NULL if text.ascii else <uint32_t *>block.offset_memory.reserve(size)
         if use_vectors:
-            fill_vectorized(self, &text, block, &seen)
+            fill_vectorized(self, text, length, block, &seen)
         else:
-            seen = fill(self, &text, block, False)
+            seen = fill(self, text, length, block, False)
         return refuse_surrogates() if seen & SURROGATE else 0
 
 
 cdef Vectorized fill_vectorized(
-    Reader reader, const Text *text, Block block, uint8_t *seen
+    Reader reader, const Text *text, size_t length, Block block, uint8_t *seen
 ) noexcept nogil:
-    seen[0] = fill(reader, text, block, True)
+    seen[0] = fill(reader, text, length, block, True)
 
 
-cdef inline uint8_t fill(Reader reader, const Text *text, Block block, bint vectors) noexcept nogil:
+cdef inline uint8_t fill(
+    Reader reader, const Text *text, size_t length, Block block, bint vectors
+) noexcept nogil:
     """Return the bits of all classes outside ASCII."""
-    cdef size_t i, length = text.length
+    cdef size_t i
     cdef uint8_t *utf8 = block.utf8
     cdef uint8_t *classes = block.classes
     if text.ascii:

@@ -34,7 +34,7 @@ cdef class Worker:
     cdef size_t dropped
     cdef Worker below  # in the stack of idle workers
 
-    cdef int encode_text(self, Text text) except -1 nogil
+    cdef int encode_text(self, Text *text) except -1 nogil
     cdef int encode_piece(self, const uint8_t *text, size_t length, bint whole) except -1 nogil
     cdef int append(self, uint32_t id_) except -1 nogil
     cdef int mark(self, int64_t *end) except -1 nogil

@@ -8,7 +8,6 @@ from ._draft cimport Mark
 from ._lexicon cimport WORD_WAYS, Word
 from ._pairs cimport PairTable
 from ._simd cimport unlikely
-from ._text cimport stretch
 
 
 cdef enum:
@@ -67,11 +66,11 @@ cdef class Worker:
         self.block, self.cache, self.draft, self.merger = Block(), PieceCache(), Draft(), Merger()
         self.merger.tables, self.cache.lexicon = model.merges, model.lexicon
 
-    cdef int encode_text(self, Text text) except -1 nogil:
+    cdef int encode_text(self, Text *text) except -1 nogil:
         cdef const uint32_t *bounds
         cdef size_t count, left
         while text.length:
-            text = stretch(text, self.model.splitter.split_block(text, self.block), text.length)
+            self.model.splitter.split_block(text, self.block)
             bounds, left = self.block.bounds, self.block.piece_count
             while left:
                 count = min(left, <size_t>BATCH)

@@ -192,9 +192,9 @@ def test_one_text_of_over_two_gibibytes():
 
 def test_pieces_that_share_one_cache_bucket():
     """Aimed at the cache's hash, they can only miss: the cost of text seen for the first time."""
-    letters = np.random.default_rng(0).integers(97, 123, (4_000_000, 8), np.uint8)
+    letters = np.random.default_rng(0).integers(97, 123, (8_000_000, 8), np.uint8)
     letters[:, 0] = 32
-    buckets = ~letters.view(np.uint64)[:, 0] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48)
+    buckets = ~letters.view(np.uint64)[:, 0] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(47)
     colliding = [row.tobytes().decode() for row in letters[buckets == 0]]
     enc = bpe.get_encoding("cl100k_base")
     expected = [id_ for piece in colliding for id_ in enc._encode_single_piece(piece)]
