@@ -34,7 +34,7 @@ cdef class Ids:
         return <uint32_t *>self.memory.reserve(4 * (self.count + more)) + self.count
 
 
-cdef void ask_for_huge_pages(void *memory, size_t size) noexcept nogil
+cdef void *add_section(dict sections, str name, uint8_t fill, size_t size) except NULL
 cdef const void *address_of(object view) except? NULL
 
 

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_FORMAT, PyBuffer_FillInfo
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.exc cimport PyErr_NoMemory
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
@@ -68,6 +69,13 @@ cdef void ask_for_huge_pages(void *memory, size_t size) noexcept nogil:
     cdef size_t skew = <size_t>memory % PAGE
     if size >= HUGE_PAGE:
         madvise(<uint8_t *>memory - skew, skew + size, MADV_HUGEPAGE)
+
+
+cdef void *add_section(dict sections, str name, uint8_t fill, size_t size) except NULL:
+    """Add a bytearray to some tables, and return its address."""
+    sections[name] = data = PyByteArray_FromStringAndSize(NULL, size)
+    ask_for_huge_pages(<char *>data, size)
+    return memset(<char *>data, fill, size)
 
 
 cdef const void *address_of(object view) except? NULL:

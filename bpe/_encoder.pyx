@@ -18,6 +18,11 @@ from ._worker cimport Model, Worker
 from ._text import SurrogateError
 
 
+cdef extern from "Python.h":
+    bint PyGC_Disable()
+    bint PyGC_Enable()
+
+
 cdef enum:
     KEEP_GIL_BELOW = 4096  # characters, where getting the GIL back could cost more than the work
     BATCH_FROM = 1 << 19  # characters, where threads may help
@@ -178,12 +183,17 @@ cdef class Encoder(Decoder):
         """Return a list of the ids from each offset to the next."""
         cdef const uint32_t *data = <const uint32_t *>ids.memory.data
         cdef Py_ssize_t start = 0, end
-        lists = []
-        for end in offsets[1:]:
-            if not start <= end <= ids.count:
-                raise IndexError("offsets must rise from 0 to the number of ids")
-            lists.append(self.list_of(data + start, end - start))
-            start = end
+        cdef list ends = list(offsets[1:]), lists = []
+        cdef bint collecting = PyGC_Disable()  # or it would walk the new lists again and again
+        try:
+            for end in ends:
+                if not start <= end <= ids.count:
+                    raise IndexError("offsets must rise from 0 to the number of ids")
+                lists.append(self.list_of(data + start, end - start))
+                start = end
+        finally:
+            if collecting:
+                PyGC_Enable()
         return lists
 
     cdef inline Worker hire(self, bint counting):

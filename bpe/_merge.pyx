@@ -6,7 +6,8 @@ in ten lines; this file says it quickly.
 
 Each merge has to wait for two look-ups in a table of megabytes, so one piece alone leaves the
 processor idle. Short pieces therefore merge in lockstep, one to a lane: a round joins one pair in
-every lane, and then makes all the look-ups together. Long pieces go through a tournament tree.
+every lane, and then makes all the look-ups together. A lane that finishes takes the next piece.
+Long pieces go through a tournament tree. docs/design.md says why each shortcut is exact.
 """
 
 cimport cython

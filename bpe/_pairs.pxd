@@ -1,4 +1,7 @@
+cimport cython
 from libc.stdint cimport uint32_t, uint64_t
+
+from ._buffer cimport Buffer
 
 # A symbol is a token as the merge loop sees it: 0 to 255 are the bytes, and the rest are numbered
 # in the order of their merges. So the lowest symbol that two neighbours could become goes first.
@@ -18,6 +21,25 @@ cdef struct PairTable:
     uint64_t seed
     int bucket_shift
     int slot_shift
+
+
+@cython.final
+cdef class PairBuilder:
+    cdef PairTable table
+    cdef dict sections
+    cdef Buffer memory
+    cdef uint64_t *keys  # by symbol: the pair that makes it
+    cdef uint32_t *next_in_bucket  # by symbol; 0 ends a bucket's list
+    cdef uint32_t *first_in_bucket
+
+    cdef int insert(self, uint64_t key, uint32_t symbol) except -1
+    cdef size_t enlist(self, uint64_t key, uint32_t symbol) noexcept
+    cdef int settle(self, size_t bucket) except -1
+    cdef uint32_t occupy(self, uint32_t symbol, uint32_t stop) noexcept
+    cdef void vacate(self, uint32_t symbol, uint32_t stop) noexcept
+
+
+cdef uint32_t *add_symbol_table(dict sections, str name) except NULL
 
 
 cdef inline size_t junction(size_t before, size_t after) noexcept nogil:

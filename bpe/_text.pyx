@@ -65,7 +65,7 @@ cdef class Block:
         self.memory = Buffer()
 
     cdef int resize(self, size_t capacity) except -1 nogil:
-        """Divide one allocation among the arrays, with slack after each. Their contents are lost."""
+        """Divide one allocation among the arrays, with slack after each. They lose their data."""
         capacity += capacity // 8
         cdef size_t room = (capacity + SLACK) // 64 * 64 + 64
         self.memory.resize(room * (4 + 4 + 4 + 4 + 1 + 1))

@@ -222,13 +222,11 @@ class Encoding(Engine):
 
     def decode_with_offsets(self, tokens: Iterable[int]) -> tuple[str, list[int]]:
         """Return the text, and the index of the character in which each token begins."""
-        pieces = self.decode_tokens_bytes(tokens)
-        continuations = bytes(range(0x80, 0xC0))
-        offsets, begun = [], 0
-        for piece in pieces:
-            offsets.append(begun - (begun > 0 and b"\x80" <= piece < b"\xc0"))
-            begun += len(piece.translate(None, continuations))
-        return b"".join(pieces).decode(), offsets
+        from bpe.offsets import decoded_spans
+
+        ids = list(tokens)
+        starts = [max(start, 0) for start, _ in decoded_spans(self, ids)]
+        return self.decode(ids, "strict"), starts
 
     def decode_batch(
         self, batch: Iterable[Tokens], *, errors: str = "replace", num_threads: int | None = 8

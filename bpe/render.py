@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from html import escape as escape_html
 from importlib.resources import files
 from itertools import islice
@@ -26,6 +27,7 @@ _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥"}
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
 _BACKGROUNDS = (153, 223, 157, 218, 183)  # of a terminal's 256; render.css has as many
 _BLACK = 16  # unlike colour 0, the same in every theme
+_PAINTS = [click.style("{}", fg=_BLACK, bg=background) for background in _BACKGROUNDS]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Cell:
     ends_line: bool
 
     @classmethod
-    def of(cls, data: bytes, ids: Sequence[int] = ()) -> Cell:
+    @lru_cache(maxsize=2**14)
+    def of(cls, data: bytes, ids: tuple[int, ...] = ()) -> Cell:
         text = data.decode("utf-8", "surrogateescape")
         runs = _UNSEEN.split(text)
         kinds = map(unicodedata.bidirectional, "".join(runs[::2]))
@@ -53,15 +56,20 @@ class Cell:
         runs[1::2] = [_SIGNS.get(char) or escape(char) for char in runs[1::2]]
         return cls(runs, list(ids), direction, text.endswith("\n"))
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The text for a terminal, where a leading accent needs something to sit on."""
         text = "".join(self.runs)
         return "◌" + text if unicodedata.category(text[0]).startswith("M") else text
 
-    @property
+    @cached_property
     def id_label(self) -> str:
         return "+".join(map(str, self.ids))
+
+    @cached_property
+    def width(self) -> int:
+        """Of the label, in a terminal's columns."""
+        return cell_len(self.label)
 
 
 def cells(encoding: Encoding, ids: Iterable[int]) -> Iterator[Cell]:
@@ -71,12 +79,12 @@ def cells(encoding: Encoding, ids: Iterable[int]) -> Iterator[Cell]:
     for id_ in ids:
         token = encoding.decode_single_token_bytes(id_)
         if group and not b"\x80" <= token < b"\xc0":  # it does not begin inside a character
-            yield Cell.of(bytes(data), group)
+            yield Cell.of(bytes(data), tuple(group))
             data, group = bytearray(), []
         data += token
         group.append(id_)
     if group:
-        yield Cell.of(bytes(data), group)
+        yield Cell.of(bytes(data), tuple(group))
 
 
 def caption(step: Step) -> str:
@@ -172,18 +180,18 @@ body {{ font: 16px system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; p
 
 
 def _paint(text: str, index: int) -> str:
-    return click.style(text, fg=_BLACK, bg=_BACKGROUNDS[index % len(_BACKGROUNDS)])
+    return _PAINTS[index % len(_PAINTS)].format(text)
 
 
 def _text_rows(drawn: Sequence[Cell], width: int) -> Iterator[str]:
     above, below, used = "", "", 0
     for index, cell in enumerate(drawn):
         label, ids = cell.label, cell.id_label
-        size = max(cell_len(label), len(ids)) + 1
+        size = max(cell.width, len(ids)) + 1
         if used and (used + size > width + 1 or drawn[index - 1].ends_line):
             yield from (above.rstrip(), click.style(below.rstrip(), dim=True))
             above, below, used = "", "", 0
-        above += _paint(label, index) + " " * (size - cell_len(label))
+        above += _paint(label, index) + " " * (size - cell.width)
         below += ids.ljust(size)
         used += size
     if used:

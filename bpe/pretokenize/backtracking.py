@@ -7,6 +7,9 @@ import regex
 
 from bpe.pretokenize import charsets, syntax
 
+_FLAT_RANGES = 8
+_NESTED_SETS = "(?V1)(?-f)"  # without the full case folding that comes with them
+
 
 def split(patterns: Sequence[str], text: str) -> list[str]:
     """Cut `text` with each pattern in turn. A run that a pattern does not match is one piece."""
@@ -20,7 +23,7 @@ def split(patterns: Sequence[str], text: str) -> list[str]:
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
     """Compile with every class spelled out, since `regex` has its own version of Unicode."""
     try:
-        return regex.compile(_spell(syntax.parse(pattern)))
+        return regex.compile(_NESTED_SETS + _spell(syntax.parse(pattern)))
     except regex.error as error:
         raise ValueError(
             f"bad pattern {pattern!r}: {str(error).partition(' at position')[0]}"
@@ -59,5 +62,13 @@ def _spell(node: syntax.Node) -> str:
 
 
 def _spell_class(chars: charsets.CharSet) -> str:
-    runs = "".join(rf"\U{start:08x}-\U{stop - 1:08x}" for start, stop in charsets.ranges(chars))
-    return f"[{runs}]" if runs else "(?!)"
+    """`regex` tries a class's ranges one by one, so a long class is nested as a search tree."""
+    if len(chars) <= 2 * _FLAT_RANGES:
+        runs = "".join(rf"\U{low:08x}-\U{stop - 1:08x}" for low, stop in charsets.ranges(chars))
+        return f"[{runs}]" if runs else "(?!)"
+    cut = len(chars) // 6 * 2  # off centre, since most text is in the first ranges
+    branches = (
+        f"[{_spell_class((part[0], part[-1]))}&&{_spell_class(part)}]"
+        for part in (chars[:cut], chars[cut:])
+    )
+    return f"[{''.join(branches)}]"
