@@ -48,7 +48,7 @@ def time_chunker(args):
     """In a process of its own: print MB/s, and how many chunks are over budget."""
     documents = list(bpe.Corpus(*args.inputs))
     split = chunker(args.chunker, args.vocab, args.max_tokens)
-    split("Warm up. 热身。" * args.max_tokens)
+    split("热身。" * args.max_tokens)
     start = time.perf_counter()
     chunks = list(map(split, documents))
     elapsed = time.perf_counter() - start

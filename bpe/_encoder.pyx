@@ -31,6 +31,7 @@ cdef enum:
 cdef enum Result:
     LIST
     COUNT
+    VIEW
 
 cdef object NONE = frozenset()
 cdef object ALL = "all"
@@ -92,6 +93,10 @@ cdef class Encoder(Decoder):
         """Return `len(encode_ordinary(text))`, without building the list."""
         return self.encode_ordinary_as(text, COUNT)
 
+    def _encode_to_view(self, text):
+        """Return `encode_ordinary(text)` as a memoryview, which is quicker to slice and decode."""
+        return self.encode_ordinary_as(text, VIEW)
+
     cdef object encode_ordinary_as(self, object text, Result result):
         if self.is_plain(text):
             try:
@@ -129,6 +134,8 @@ cdef class Encoder(Decoder):
                     worker.finish()
             if result == COUNT:
                 return worker.total()
+            if result == VIEW:
+                return memoryview(worker.out.memory.data[:4 * worker.out.count]).cast("I")
             return self.list_of(<const uint32_t *>worker.out.memory.data, worker.out.count)
         finally:
             self.dismiss(worker)
@@ -137,7 +144,7 @@ cdef class Encoder(Decoder):
         ids, offsets = self._run(parts, None, result == COUNT)
         if result == COUNT:
             return offsets[len(offsets) - 1]
-        return self._to_lists(ids, (0, len(ids)))[0]
+        return memoryview(ids) if result == VIEW else self._to_lists(ids, (0, len(ids)))[0]
 
     def _run(self, parts, num_threads=None, bint counting=False):
         """Return the ids of `Parts`, and the offsets of each part's ids."""

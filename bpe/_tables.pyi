@@ -5,9 +5,6 @@ from typing_extensions import Buffer, disjoint_base
 class UnluckySeed(Exception): ...
 
 @disjoint_base
-class PairBuilder: ...
-
-@disjoint_base
 class Builder: ...
 
 def merge_tables(

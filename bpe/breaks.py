@@ -52,7 +52,7 @@ WORD_START = Break(r"[\s，、。](?=\S)")
 def grapheme_start(text: str, origin: int, index: int) -> int:
     """Return the last grapheme boundary up to `index`, as if `text` began at `origin`."""
     pair = text[index - 1 : index + 1]
-    if index in (origin, len(text)) or (pair.isascii() and pair != "\r\n"):
+    if index in (origin, len(text)) or pair[0] == "\n" or (pair.isascii() and pair != "\r\n"):
         return index
     # `regex` looks back past where a match begins: through a run of flags, all the way.
     view, grapheme = text[origin : index + 1], _grapheme()

@@ -127,7 +127,7 @@ class _Cutter:
         size = int(min(budget, left) * self._width * _SPARE) + _LOOKAHEAD
         while True:
             window = self._text[start : start + size]
-            ids = self._engine.encode_ordinary(window)
+            ids = self._engine._encode_to_view(window)
             if len(ids) > budget:
                 length = self._covered(window, ids, budget)
                 if size >= min(left, length + _LOOKAHEAD):
@@ -137,7 +137,7 @@ class _Cutter:
                 return start + left, len(ids)
             size += size // 2
 
-    def _covered(self, window: str, ids: list[int], count: int) -> int:
+    def _covered(self, window: str, ids: memoryview, count: int) -> int:
         """Return about how many characters of `window` the first `count` of its ids stand for."""
         head = self._engine.decode(ids[:count], "ignore")
         for spelling in head, head.removeprefix(" "):
@@ -181,7 +181,7 @@ class _Cutter:
     def _overlap_start(self, start: int, end: int) -> int:
         """Return where the next chunk starts, so as to repeat the end of this one."""
         text, window = self._text, self._text[start:end]
-        ids = self._engine.encode_ordinary(window)
+        ids = self._engine._encode_to_view(window)
         index = start + max(1, self._covered(window, ids, max(0, len(ids) - self._overlap)))
         near = min(end, index + max(_LONG_WORD, (end - index) // 2))
         while index < end:
