@@ -1,6 +1,7 @@
 """Give every test the published vocabularies, an empty cache and no way to their publisher."""
 
 import os
+import signal
 import tempfile
 
 import published
@@ -14,6 +15,8 @@ settings.load_profile("repeatable")
 
 
 def pytest_sessionstart(session):
+    # A background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config = session.config
     scratch = tempfile.TemporaryDirectory(prefix="bpe-tests-")
     config.add_cleanup(scratch.cleanup)

@@ -217,12 +217,12 @@ class Metered:
     def __init__(self, encoding):
         self.encoding, self.decode, self.read = encoding, encoding.decode, 0
 
-    def encode_ordinary(self, text):
+    def _encode_to_view(self, text):
         self.read += len(text)
-        return self.encoding.encode_ordinary(text)
+        return self.encoding._encode_to_view(text)
 
     def count(self, text):
-        return len(self.encode_ordinary(text))
+        return len(self._encode_to_view(text))
 
 
 @pytest.mark.parametrize("unit", ["It rains. ", "a", " ", "\n", "龜", "🇺🇸", "\u0316", FAMILY, "."])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import bpe
 from bpe._split import Splitter
 from bpe._text import repaired
-from bpe.pretokenize import backtracking, charsets, generate_unicode
+from bpe.pretokenize import backtracking, charsets
 from bpe.pretokenize.automaton import compile_patterns
 from bpe.pretokenize.patterns import CL100K, GPT2, LLAMA3, O200K
 
@@ -130,6 +130,8 @@ def test_named_patterns_are_tiktokens():
 
 
 def test_the_unicode_table_is_what_its_script_writes():
+    from bpe.pretokenize import generate_unicode
+
     committed = charsets.TABLE_PATH.read_text().splitlines()
     assert committed[:-1] == list(generate_unicode.table_lines())[:-1]
     letters = charsets.ranges(charsets.unicode_property("L"))
