@@ -170,6 +170,7 @@ def test_running_out_of_memory_is_a_memory_error(call):
 )
 def test_memory_is_level(text, rounds):
     code = f"""
+        enc.encode(words(0, 10_000, 7))  # the cache grows once, to its fixed size
         for seed in range({rounds}):
             enc.encode({text})
             if seed == 10:
