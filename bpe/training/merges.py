@@ -103,7 +103,7 @@ class Learner:
         )
         self._cells[:-1][in_piece] = pieces.ids
         counts = pieces.counts[firsts].astype(np.min_scalar_type(-1 - int(pieces.counts.max())))
-        self._weights = np.append(0, counts.repeat(blocks)).astype(counts.dtype)
+        self._weights = np.insert(counts.repeat(blocks), 0, 0)
 
     def _find_first_pairs(self) -> None:
         cells = self._cells
