@@ -45,13 +45,14 @@ cdef size_t useful_threads(Parts parts, object limit) except 0:
 
 cdef Ids encode_parts(Parts parts, list workers, bytearray offsets):
     """Return the ids of all parts. `offsets` gets, as int64, where each part's begin and end."""
-    cdef Worker first = workers[0]
+    cdef Worker worker, first = workers[0]
     cdef Share share
     cdef size_t total = 0, threads = len(workers)
     shares = divide(parts, first.model, offsets, 1 if threads == 1 else threads * SHARES_PER_THREAD)
     for worker in workers:
+        worker.cache.prepare_for(parts.size // threads)
         if not first.counting:
-            (<Worker>worker).out.room_for(parts.size // 3 // (1 if worker is first else threads))
+            worker.out.room_for(parts.size // 3 // (1 if worker is first else threads))
     if threads == 1:
         shares[0].encode(first)
         return first.out

@@ -4,7 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_FORMAT, PyBuffer_FillInfo
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.exc cimport PyErr_NoMemory
-from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawRealloc
 from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 from libc.string cimport memset
 
@@ -32,19 +32,26 @@ cdef class Buffer:
         PyMem_RawFree(self.data)
 
     cdef int resize(self, size_t capacity) except -1 nogil:
-        cdef void *moved = PyMem_RawRealloc(self.data, capacity + SLACK)
-        if moved == NULL:
-            with gil:
-                PyErr_NoMemory()
-        self.data, self.capacity = <uint8_t *>moved, capacity
-        ask_for_huge_pages(moved, capacity + SLACK)
-        return 0
+        return adopt(self, PyMem_RawRealloc(self.data, capacity + SLACK), capacity)
 
     cdef void *zeroed(self, size_t size) except NULL nogil:
         """Replace the contents with `size` zeros, aligned for use as a hash table."""
         cdef size_t alignment = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
-        self.resize(size + alignment)
-        return memset(self.data + -<size_t>self.data % alignment, 0, size)
+        cdef size_t capacity = (size + alignment - 1) // alignment * alignment + alignment
+        cdef void *fresh = PyMem_RawCalloc(capacity + SLACK, 1)  # the system's pages come zeroed
+        if fresh != NULL:
+            PyMem_RawFree(self.data)
+        adopt(self, fresh, capacity)
+        return self.data + -<size_t>self.data % alignment
+
+
+cdef int adopt(Buffer buffer, void *memory, size_t capacity) except -1 nogil:
+    if memory == NULL:
+        with gil:
+            PyErr_NoMemory()
+    buffer.data, buffer.capacity = <uint8_t *>memory, capacity
+    ask_for_huge_pages(memory, capacity + SLACK)
+    return 0
 
 
 @cython.final

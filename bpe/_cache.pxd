@@ -24,15 +24,16 @@ cdef struct WideEntry:
 
 @cython.final
 cdef class PieceCache:
-    cdef Buffer short_memory, wide_memory
+    cdef Buffer memory
     cdef ShortEntry *short_entries  # two to a bucket, which is one cache line
     cdef WideEntry *wide_entries
     cdef size_t short_mask, wide_mask
-    cdef size_t misses_before_growth
+    cdef size_t learned
     cdef Lexicon lexicon
 
     cdef void look_up(
         self, const uint8_t *text, const uint32_t *bounds, size_t count, Draft draft
     ) noexcept nogil
     cdef size_t recall(self, Draft draft, Piece **unknown) noexcept nogil
+    cdef int prepare_for(self, size_t length) except -1 nogil
     cdef int learn(self, Draft draft) except -1 nogil

@@ -17,11 +17,12 @@ from ._simd cimport and_not16, equal16, prefetch, unlikely
 
 cdef enum:
     COUNT_SHIFT = 56
-    # A cache starts small, so that a program that encodes one sentence does not touch megabytes.
+    # A cache grows with the pieces that it meets, so that a short job does not touch megabytes.
     FIRST_BITS = 8
-    MISSES_BEFORE_GROWTH = 1000
-    SHORT_BITS = 17  # 8 MB
-    WIDE_BITS = 15  # 4 MB
+    MIDDLE_BITS = 15
+    SHORT_BITS = 17  # at most 8 MB
+    WIDE_BITS = 15  # at most 4 MB, and always in that proportion
+    LARGE_TEXT = 1 << 21  # characters
 
 
 # By a piece's length: the bytes of its key. All longer pieces get a key that no entry has.
@@ -34,9 +35,7 @@ for n in range(SHORT_BYTES + 1):
 @cython.final
 cdef class PieceCache:
     def __cinit__(self):
-        self.short_memory, self.wide_memory = Buffer(), Buffer()
-        self.misses_before_growth = MISSES_BEFORE_GROWTH
-        allocate(self, FIRST_BITS, FIRST_BITS)
+        grow(self, FIRST_BITS)
 
     cdef void look_up(
         self, const uint8_t *text, const uint32_t *bounds, size_t count, Draft draft
@@ -84,6 +83,12 @@ cdef class PieceCache:
             count += miss.piece.count == 0
         return count
 
+    cdef int prepare_for(self, size_t length) except -1 nogil:
+        """Go straight to full size before a text that would outgrow the others."""
+        if length >= LARGE_TEXT and self.short_mask + 1 < 1 << SHORT_BITS:
+            grow(self, SHORT_BITS)
+        return 0
+
     cdef int learn(self, Draft draft) except -1 nogil:
         """Store the misses, once the draft has been emitted."""
         cdef const Miss *miss
@@ -94,22 +99,31 @@ cdef class PieceCache:
                 store_short(short_bucket(self.short_entries, self.short_mask, miss.key), miss)
             elif miss.piece.length < KEY_BYTES and miss.piece.count <= WIDE_IDS:
                 store_wide(wide_entry(self, miss), miss)
-        if unlikely(self.misses_before_growth):
-            if draft.miss_count >= self.misses_before_growth:
-                allocate(self, SHORT_BITS, WIDE_BITS)
-            self.misses_before_growth -= min(draft.miss_count, self.misses_before_growth)
+        self.learned += draft.miss_count
+        if unlikely(self.learned > self.short_mask and self.short_mask + 1 < 1 << SHORT_BITS):
+            grow(self, SHORT_BITS if self.short_mask >> FIRST_BITS else MIDDLE_BITS)
         return 0
 
 
-cdef int allocate(PieceCache cache, int short_bits, int wide_bits) except -1 nogil:
-    # A mask changes only after its table has, so that a failure leaves the cache usable.
-    cache.wide_entries = <WideEntry *>cache.wide_memory.zeroed(sizeof(WideEntry) << wide_bits)
-    cache.wide_mask = (1 << wide_bits) - 1
-    cache.short_entries = <ShortEntry *>cache.short_memory.zeroed(
-        2 * sizeof(ShortEntry) << short_bits
+cdef int grow(PieceCache cache, int bits) except -1 with gil:
+    """Move to larger tables. If memory runs out, the cache stays as it was."""
+    cdef size_t i, buckets = 1 << bits, wide_count = buckets >> SHORT_BITS - WIDE_BITS
+    cdef Buffer memory = Buffer()
+    cdef ShortEntry *entries = <ShortEntry *>memory.zeroed(
+        2 * buckets * sizeof(ShortEntry) + wide_count * sizeof(WideEntry)
     )
-    cache.short_mask = (1 << short_bits) - 1
-    cache.short_entries[0].key[1] = cache.short_entries[1].key[1] = 1  # where long pieces look
+    cdef WideEntry *wide_entries = <WideEntry *>(entries + 2 * buckets)
+    cdef const ShortEntry *old
+    entries[0].key[1] = entries[1].key[1] = 1  # where long pieces look
+    if cache.memory is not None:
+        for i in range(2 * (cache.short_mask + 1)):
+            old = cache.short_entries + i
+            if old.key[0]:
+                free_entry(short_bucket(entries, buckets - 1, old.key))[0] = old[0]
+        for i in range(wide_count):  # each entry goes to all the places where it might belong
+            wide_entries[i] = cache.wide_entries[i & cache.wide_mask]
+    cache.memory, cache.short_entries, cache.wide_entries = memory, entries, wide_entries
+    cache.short_mask, cache.wide_mask = buckets - 1, wide_count - 1
     return 0
 
 
@@ -119,9 +133,13 @@ cdef inline ShortEntry *short_bucket(
     return entries + 2 * (mix(key[0], key[1]) >> 64 - SHORT_BITS & mask)
 
 
+cdef inline ShortEntry *free_entry(ShortEntry *bucket) noexcept nogil:
+    """An empty first place, or else the second: a piece seen once evicts no frequent one."""
+    return bucket + (bucket.key[0] != 0)
+
+
 cdef inline void store_short(ShortEntry *bucket, const Miss *miss) noexcept nogil:
-    """Fill an empty first place, or else the second: a piece seen once evicts no frequent one."""
-    cdef ShortEntry *entry = bucket + (bucket.key[0] != 0)
+    cdef ShortEntry *entry = free_entry(bucket)
     memcpy(entry.key, miss.key, SHORT_BYTES)
     memcpy(entry.ids, miss.piece.ids, 4 * SHORT_IDS)
     (<uint8_t *>(entry + 1) - 1)[0] = miss.piece.count

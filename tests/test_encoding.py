@@ -94,6 +94,16 @@ def test_a_token_that_ends_in_ff_is_not_taken_for_its_start():
     assert enc._encode_single_piece(b"ab\xff") == [257]
 
 
+def test_cached_pieces_survive_the_caches_growth():
+    rng = random.Random(0)
+    pieces = [" " + "".join(rng.choices("abé", k=rng.randint(1, 24))) for _ in range(100_000)]
+    enc = encoding([b"ab", b"ba", "é".encode(), b"abab"], pattern=r" \S+")
+    for start in range(0, len(pieces), 20_000):
+        mixed = pieces[:500] + pieces[start : start + 20_000] + pieces[:500]
+        expected = [id_ for piece in mixed for id_ in enc._encode_single_piece(piece)]
+        assert enc.encode("".join(mixed)) == expected
+
+
 def test_pieces_that_differ_only_in_nul_bytes_are_kept_apart():
     enc = encoding(pattern="[^ ]+")
     text = " ".join(stem + "\0" * count for count in range(40) for stem in ("", "a")) * 2
