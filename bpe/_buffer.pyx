@@ -42,6 +42,7 @@ cdef class Buffer:
         if fresh != NULL:
             PyMem_RawFree(self.data)
         adopt(self, fresh, capacity)
+        ask_for_huge_pages(fresh, capacity)
         return self.data + -<size_t>self.data % alignment
 
 
@@ -50,7 +51,6 @@ cdef int adopt(Buffer buffer, void *memory, size_t capacity) except -1 nogil:
         with gil:
             PyErr_NoMemory()
     buffer.data, buffer.capacity = <uint8_t *>memory, capacity
-    ask_for_huge_pages(memory, capacity + SLACK)
     return 0
 
 
@@ -72,7 +72,9 @@ cdef class Ids:
 
 
 cdef void ask_for_huge_pages(void *memory, size_t size) noexcept nogil:
-    """They make for far fewer page faults and TLB misses."""
+    """They spare a table TLB misses. Memory that is only filled once does without them: in a
+    virtual machine, a fresh one can take milliseconds to arrive.
+    """
     cdef size_t skew = <size_t>memory % PAGE
     if size >= HUGE_PAGE:
         madvise(<uint8_t *>memory - skew, skew + size, MADV_HUGEPAGE)
