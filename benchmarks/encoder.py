@@ -26,7 +26,8 @@ ids = enc.encode("Hello, world")
 print([time.perf_counter() - start, hash(tuple(ids))])
 """
 THREADS = """
-import sys, time, zlib, bpe
+import os, sys, time, zlib, bpe
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or numpy's import leaves a thread spinning on a core
 vocab, shape, threads, *inputs = sys.argv[1:]
 enc, texts = bpe.get_encoding(vocab), list(bpe.Corpus(*inputs))
 texts = ["\\n\\n".join(texts)] if shape == "one text" else texts
