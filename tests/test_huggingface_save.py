@@ -70,7 +70,10 @@ def test_loaded(model, tmp_path):
     assert assert_saves_exactly(enc, tmp_path)._vocabulary == enc._vocabulary
 
 
-@pytest.mark.parametrize("regex", REGEXES)
+REPEATED_ANCHORS = [r"(?:\A)*\S+", r"\w+(?:$)?", r"(?:\s|(?=b))*\S", r"(?:(?<=a))?\S\S"]
+
+
+@pytest.mark.parametrize("regex", [*REGEXES, *REPEATED_ANCHORS])
 def test_regexes_are_written_in_their_dialect(regex, tmp_path):
     tokens = bpe.load(hf.write(tmp_path / "pairs.json"))._mergeable_ranks
     enc = bpe.Encoding("pairs", pat_str=regex, mergeable_ranks=tokens, special_tokens={})

@@ -49,7 +49,7 @@ def to_oniguruma(pattern: str) -> str:
         return _OUTWARD[pattern]
     tree = syntax.parse(pattern)
     with contextlib.suppress(ValueError):
-        if syntax.parse(from_oniguruma(pattern)) == tree:
+        if syntax.parse(from_oniguruma(pattern)) == tree and not _repeats_empty(tree):
             return pattern
     spelled = _write(tree)
     syntax.parse(from_oniguruma(spelled))  # what is saved must be within the limits for loading
@@ -135,6 +135,17 @@ def _refusal(what: str) -> ValueError:
     return ValueError(f"{what} in a pattern has no exact match between our regexes and tokenizers'")
 
 
+def _repeats_empty(node: syntax.Node) -> bool:
+    match node:
+        case syntax.Series(items) | syntax.Choice(items):
+            return any(map(_repeats_empty, items))
+        case syntax.Repeat(item):
+            return syntax.can_be_empty(item) or _repeats_empty(item)
+        case syntax.Group(_, item):
+            return _repeats_empty(item)
+    return False
+
+
 def _write(node: syntax.Node) -> str:
     """Spell a tree with only the syntax that every version of tokenizers reads alike."""
     match node:
@@ -153,7 +164,9 @@ def _write(node: syntax.Node) -> str:
         case syntax.Choice(items):
             return "|".join(map(_write, items))
         case syntax.Repeat(item, least, most, mode):
-            atom = _write(item) if isinstance(item, syntax.Chars) else f"(?:{_write(item)})"
+            # Oniguruma repeats an anchor or a look-around only inside a capturing group.
+            opening = "(" if syntax.can_be_empty(item) else "(?:"
+            atom = _write(item) if isinstance(item, syntax.Chars) else f"{opening}{_write(item)})"
             repeat = f"{atom}{{{least},{'' if most is None else most}}}"
             return f"(?>{repeat})" if mode == "+" else repeat + mode
         case syntax.Group(opening, item):
