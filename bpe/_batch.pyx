@@ -8,7 +8,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
-from ._text cimport RAW_PIECE, TOKEN_ID, Text, size_of, stretch
+from ._text cimport RAW_PIECE, TOKEN_ID, Text, size_of, skip
 from ._worker cimport Model, Worker
 
 import os
@@ -118,8 +118,9 @@ cdef class Share:
             return self.worker.append(part.length)
         if part.width == RAW_PIECE:
             return self.worker.encode_piece(<const uint8_t *>part.data, part.length, True)
-        cdef size_t start = self.start.offset if index == self.start.part else 0
-        part = stretch(part, start, end)
+        part.length = end
+        if index == self.start.part:
+            skip(&part, self.start.offset)
         return self.worker.encode_text(&part)
 
     def deliver(self, Ids result not None):

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint16_t
 
 from ._buffer cimport Buffer
 from ._simd cimport unlikely
-from ._text cimport SURROGATE, character, repaired, text_of
+from ._text cimport SURROGATE, character, repaired, skip, text_of
 
 
 cdef enum:
@@ -91,8 +91,7 @@ cdef class Splitter:
                 refuse_block(length)
         block.reserve(length)
         self.reader.read(text, length, block)
-        text.data = <const uint8_t *>text.data + length * text.width
-        text.length -= length
+        skip(text, length)
         block.bounds[0] = 0
         block.piece_count = find_bounds(self.stages, block, 0, length, block.bounds)
         for i in range(1, self.stage_count):

@@ -75,10 +75,9 @@ cdef inline Text text_of(str string) except *:
     return Text(PyUnicode_DATA(string), length, PyUnicode_KIND(string), PyUnicode_IS_ASCII(string))
 
 
-cdef inline Text stretch(Text text, size_t start, size_t end) noexcept nogil:
-    text.data = <const uint8_t *>text.data + start * text.width
-    text.length = end - start
-    return text
+cdef inline void skip(Text *text, size_t count) noexcept nogil:
+    text.data = <const uint8_t *>text.data + count * text.width
+    text.length -= count
 
 
 cdef inline size_t size_of(const Text *part) noexcept nogil:
