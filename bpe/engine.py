@@ -134,19 +134,30 @@ class Engine(Encoder):
         disallowed: Names = (),
         num_threads: int | None = None,
         counting: bool = False,
+        end_id: int | None = None,
     ) -> tuple[Ids, Sequence[int]]:
-        """Return the ids of all texts, and where each text's ids begin and the last one's end."""
+        """Return the ids of all texts, and where each text's ids begin and the last one's end.
+
+        An `end_id` is added to the ids of every text.
+        """
         if isinstance(texts, str | bytes):
             raise TypeError("expected a list of texts, not a single one: pass [text]")
         texts = tuple(texts)
         if self._are_plain(texts, allowed, disallowed):
             try:
-                return self._run(texts, num_threads, counting)
+                if end_id is None:
+                    return self._run(texts, num_threads, counting)
+                ended: list[str | int] = [end_id] * (2 * len(texts))
+                ended[::2] = texts
+                ids, offsets = self._run(ended, num_threads, counting)
+                return ids, offsets[::2]
             except SurrogateError:
                 pass
         parts, firsts = [], [0]
         for text in texts:
             parts += self._parts(text, allowed, disallowed)
+            if end_id is not None:
+                parts.append(end_id)
             firsts.append(len(parts))
         ids, offsets = self._run(parts, num_threads, counting)
         return ids, [offsets[first] for first in firsts]

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 import bpe
 from bpe import tally
 from bpe.cli import main
-from bpe.corpus import source
+from bpe.corpus import units
 
 ARTICLES = "\r\n\r\n".join(entry["text"] for entry in EXAMPLES["udhr_article_1"]["texts"])
 
@@ -118,7 +118,7 @@ def test_the_table_has_each_file_and_a_total():
 
 @pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_read_in_blocks_counts_as_a_whole(monkeypatch, charset):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 257)
+    monkeypatch.setattr(units, "BLOCK_BYTES", 257)
     text = (ARTICLES + "<|endoftext|>" + "a,b;" * 99) * 30
     Path("a.txt").write_bytes(text.encode(charset))
     total = facts("a.txt")["total"]

@@ -13,7 +13,7 @@ import pytest
 from xopen import xopen
 
 from bpe import Corpus
-from bpe.corpus import jsonl, source
+from bpe.corpus import jsonl, source, units
 
 DOCUMENTS = ["naïve café", "", "two\r\nlines\u2028\x85", "世界 🙂 " * 40, "\ufeffmarked", "last"]
 RECORDS = "".join(json.dumps({"id": 1, "text": t}, ensure_ascii=False) + "\n" for t in DOCUMENTS)
@@ -27,7 +27,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 7)
+    monkeypatch.setattr(units, "BLOCK_BYTES", 7)
 
 
 def save(name, content):

@@ -16,17 +16,27 @@ from cases import DATA
 from shard_files import contents, read_llmc, read_megatron, shard_paths, write_corpus
 
 import bpe
-from bpe.corpus import source
-from bpe.shards import coordinator
+from bpe.shards import coordinator, encode
 
 FORMATS = ["raw", "llmc", "megatron"]
 SMALL = {"shard_size": 3000, "val_tokens": 4000, "unit_size": 2000}
+ONE_SHARD = {"shard_size": 10**6, "val_tokens": 0}
 
 
 @pytest.fixture(autouse=True)
 def documents(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return write_corpus(tmp_path / "in")
+
+
+@pytest.fixture
+def encoded_parts(monkeypatch):
+    """The numbers of the parts that runs ask for."""
+    parts, encode_unit = [], coordinator.encode_unit
+    monkeypatch.setattr(
+        coordinator, "encode_unit", lambda *task: parts.append(task[1]) or encode_unit(*task)
+    )
+    return parts
 
 
 def shard(folder="out", path="in", vocab="r50k_base", **options):
@@ -57,7 +67,7 @@ def interrupt(at=0.7, **options):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(("vocab", "width"), [("r50k_base", 2), ("o200k_base", 4)])
 def test_the_ids_are_tiktokens(documents, format, vocab, width, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(encode, "_BLOCK_BYTES", 500)
     manifest = shard(vocab=vocab, format=format)
     oracle = tiktoken.get_encoding(vocab)
     eot = [oracle.eot_token]
@@ -88,32 +98,102 @@ def test_the_ids_are_tiktokens(documents, format, vocab, width, monkeypatch):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_the_bytes_do_not_depend_on_how_work_is_shared(format):
+def test_the_bytes_do_not_depend_on_how_work_is_shared(format, monkeypatch):
     shard("one", format=format, num_threads=1, unit_size=10**9)
+    monkeypatch.setattr(encode, "_BLOCK_BYTES", 300)
+    monkeypatch.setattr(bpe.shards, "thread_limit", lambda count: count or 1)
+    shard("batches", format=format, num_threads=4, unit_size=10**9)
     shard("many", format=format, num_threads=8, unit_size=333)
     with ProcessPoolExecutor(2, get_context("spawn")) as executor:
         shard("processes", format=format, executor=executor)
-    assert contents("one") == contents("many") == contents("processes")
+    assert contents("one") == contents("batches") == contents("many") == contents("processes")
+
+
+def test_documents_that_need_repair_get_their_end_of_text():
+    Path("a.jsonl").write_text('{"text": "a\\ud800"}\n{"text": ""}\n{"text": "b"}\n')
+    shard(path="a.jsonl", val_tokens=0)
+    ids = np.fromfile("out/data_train_000000.bin", "<u2").tolist()
+    assert ids == [64, 4210, 50256, 50256, 65, 50256]
+
+
+def test_parts_do_not_wait_for_their_shard_to_fill():
+    seen = []
+
+    def count_parts(*_):
+        seen.append(sum(path.name[0].isdigit() for path in Path("out").glob("*/*/*.ids")))
+
+    shard(num_threads=1, progress=count_parts, **ONE_SHARD | {"unit_size": 500})
+    assert len(seen) > 100
+    assert max(seen) < 15
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_resuming_repeats_no_finished_shard(format, monkeypatch):
+def test_resuming_repeats_no_finished_shard(format, encoded_parts):
     shard("clean", format=format)
     interrupt(format=format, num_threads=1)
     assert not bpe.Manifest.load("out").complete
     first = shard_paths("out")[0]
     inode = first.stat().st_ino
-    parts, encode_unit = [], coordinator.encode_unit
-    monkeypatch.setattr(
-        coordinator, "encode_unit", lambda *task: parts.append(task[1]) or encode_unit(*task)
-    )
+    encoded_parts.clear()
     calls = []
     shard(format=format, progress=lambda *call: calls.append(call))
-    assert min(parts) > 0
+    assert min(encoded_parts) > 0
     assert first.stat().st_ino == inode
     assert contents("out") == contents("clean")
     size = sum(map(len, contents("in").values()))
     assert calls[-1] == ("encoding", size, size)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_resuming_goes_on_inside_a_shard(format, encoded_parts):
+    options = ONE_SHARD | {"format": format, "num_threads": 1}
+    shard("clean", **options).verify("clean")
+    starts = []
+    for at in 0.3, 0.6, 0.9:
+        encoded_parts.clear()
+        interrupt(at, **options)
+        starts.append(encoded_parts[0])
+        drafts = list(Path("out").glob(".bpe-work/*/draft-*"))
+        assert len(drafts) == 2
+        for path in drafts:  # as if a write had been cut short
+            path.write_bytes(path.read_bytes() + b"\xff\xff\x7f")
+    assert 0 == starts[0] < starts[1] < starts[2]
+    shard(**options)
+    assert contents("out") == contents("clean")
+
+
+@pytest.mark.parametrize("suffix", ["ids", "marks"])
+def test_a_damaged_draft_is_not_used(suffix):
+    options = ONE_SHARD | {"format": "megatron", "num_threads": 1}
+    shard("clean", **options)
+    interrupt(**options)
+    [draft] = Path("out").glob(f".bpe-work/*/draft-*.{suffix}")
+    os.truncate(draft, 8)
+    shard(**options)
+    assert contents("out") == contents("clean")
+
+
+def test_other_processes_go_on_from_a_draft():
+    shard("clean", **ONE_SHARD)
+    interrupt(num_threads=1, **ONE_SHARD)
+    with ProcessPoolExecutor(2, get_context("spawn")) as executor:
+        shard(executor=executor, **ONE_SHARD)
+    assert contents("out") == contents("clean")
+
+
+def test_resuming_when_the_draft_holds_the_whole_corpus(monkeypatch):
+    shard("clean", "in/b.txt", unit_size=10**9, **ONE_SHARD)
+
+    def stop_when_recorded(self, end):
+        self._record(backlog=0)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(coordinator.Coordinator, "_finish_shard", stop_when_recorded)
+        shard("out", "in/b.txt", unit_size=10**9, **ONE_SHARD)
+    assert list(Path("out").glob(".bpe-work/*/bookmark.json"))
+    shard("out", "in/b.txt", unit_size=10**9, **ONE_SHARD)
+    assert contents("out") == contents("clean")
 
 
 def test_resuming_mends_what_was_lost_or_divided_otherwise():
@@ -130,8 +210,9 @@ def test_resuming_mends_what_was_lost_or_divided_otherwise():
     assert contents("out") == contents("clean")
 
 
+@pytest.mark.parametrize("sizes", [SMALL, ONE_SHARD | {"unit_size": 1000}])
 @pytest.mark.parametrize("renames", [1, 2, 40, 95, 150])
-def test_resuming_after_a_kill(renames):
+def test_resuming_after_a_kill(renames, sizes):
     program = f"""
 import itertools, os, signal, bpe
 encoding = bpe.get_encoding("r50k_base")
@@ -141,13 +222,13 @@ def replace_or_die(*paths):
         os.kill(os.getpid(), signal.SIGKILL)
     replace(*paths)
 os.replace = replace_or_die
-bpe.shard(bpe.Corpus("in"), encoding, "out", format="megatron", **{SMALL})
+bpe.shard(bpe.Corpus("in"), encoding, "out", format="megatron", **{sizes})
 """
-    shard("clean", format="megatron")
+    shard("clean", format="megatron", **sizes)
     assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGKILL
     for path in Path("out").glob("data_*"):
         assert path.read_bytes() == Path("clean", path.name).read_bytes()
-    shard(format="megatron")
+    shard(format="megatron", **sizes)
     assert contents("out") == contents("clean")
 
 
@@ -235,6 +316,12 @@ def test_end_of_text_must_be_known():
     for token, id_ in (256, 256), ("\n", 10):
         bpe.shard(bpe.Corpus("a.txt"), bytes_only(), "out", eot_token=token, overwrite=True)
         assert np.fromfile("out/data_train_000000.bin", "<u2").tolist() == [104, 105, id_]
+
+
+def test_end_of_text_is_the_special_token_when_an_ordinary_one_is_spelled_alike():
+    Path("a.txt").write_text("hi")
+    manifest = bpe.shard(bpe.Corpus("a.txt"), bytes_only(h=256), "out", eot_token="h")
+    assert manifest.options.eot_token == 256
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,11 @@ def divide(file: File, length: int, size: int, cut: Cut | None) -> Iterator[Part
         yield Part(file, stop - start, start, stop if stop < length else None)
 
 
-def read(part: Part, cut: Cut | None, skip_bad: bool) -> Iterator[Batch]:
+def read(part: Part, cut: Cut | None, skip_bad: bool, block_bytes: int) -> Iterator[Batch]:
     file = part.file
     start = _line_start(file, part.start)
     stop = part.stop and _line_start(file, part.stop)
-    reader = Reader(Part(file, None, start, stop))
+    reader = Reader(Part(file, None, start, stop), block_bytes)
     decode = _decoder(file.field)
     number = 0
 

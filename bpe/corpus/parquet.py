@@ -31,7 +31,7 @@ def divide(file: File, length: int, size: int, cut: Cut | None) -> Iterator[Part
     yield Part(file, length - assigned, start)
 
 
-def read(part: Part, cut: Cut | None, skip_bad: bool) -> Iterator[Batch]:
+def read(part: Part, cut: Cut | None, skip_bad: bool, block_bytes: int) -> Iterator[Batch]:
     file, size, start, stop = part
     with _opened(file) as table:
         groups = _row_groups(table)
@@ -39,7 +39,7 @@ def read(part: Part, cut: Cut | None, skip_bad: bool) -> Iterator[Batch]:
         rows_left = sum(group.num_rows for group in groups[start:stop])
         size_left = size or 0
         for index in range(len(groups))[start:stop]:
-            rows = groups[index].num_rows * BLOCK_BYTES // (groups[index].total_byte_size + 1)
+            rows = groups[index].num_rows * block_bytes // (groups[index].total_byte_size + 1)
             rows = max(1, min(rows, _MAX_BATCH_ROWS))
             for batch in table.iter_batches(rows, [index], [file.field], use_threads=False):
                 values = batch.column(0).to_pylist()

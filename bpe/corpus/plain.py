@@ -33,8 +33,8 @@ def _next_cut(stream: BinaryIO, position: int, cut: Cut) -> int | None:
     return None
 
 
-def read(part: Part, cut: Cut | None, skip_bad: bool) -> Iterator[Batch]:
-    reader = Reader(part)
+def read(part: Part, cut: Cut | None, skip_bad: bool, block_bytes: int) -> Iterator[Batch]:
+    reader = Reader(part, block_bytes)
     held: list[str] = []
     for text in reader.texts():
         if held and cut and (index := cut(held[-1])):

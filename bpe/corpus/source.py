@@ -96,8 +96,9 @@ def read_head(file: File, length: int) -> bytes:
 class Reader:
     """Streams a range of a file's decompressed bytes, and measures its progress."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, block_bytes: int = BLOCK_BYTES) -> None:
         self._part = part
+        self._block_bytes = block_bytes
         self._consumed = 0
         self._reported = 0
 
@@ -112,12 +113,12 @@ class Reader:
             if start:
                 raw.seek(start)
             stream = _decompressed(raw, file.compression) if file.compression else raw
-            while block := self._read(stream, min(left, BLOCK_BYTES)):
+            while block := self._read(stream, min(left, self._block_bytes)):
                 left -= len(block)
                 piped = file.size is None
                 self._consumed = self._consumed + len(block) if piped else raw.tell() - start
                 yield block
-                if piped and len(block) < BLOCK_BYTES:
+                if piped and len(block) < self._block_bytes:
                     break  # a terminal would wait for a second end-of-file
 
     def texts(self) -> Iterator[str]:

@@ -16,7 +16,9 @@ FORMATS = {"text": "plain", "jsonl": "jsonl", "parquet": "parquet"}
 
 class _Format(Protocol):
     def divide(self, file: File, length: int, size: int, cut: Cut | None) -> Iterator[Part]: ...
-    def read(self, part: Part, cut: Cut | None, skip_bad: bool) -> Iterator[Batch]: ...
+    def read(
+        self, part: Part, cut: Cut | None, skip_bad: bool, block_bytes: int
+    ) -> Iterator[Batch]: ...
 
 
 def _format(file: File) -> _Format:
@@ -43,20 +45,23 @@ class Unit(NamedTuple):
         """Whether the first text goes on from the unit before."""
         return self.parts[0].file.format == "text" and self.parts[0].start > 0
 
-    def batches(self, cut: Cut | None = None, *, skip_bad: bool = False) -> Iterator[Batch]:
-        """Read the documents. Without `cut`, none is divided any further.
+    def batches(
+        self, cut: Cut | None = None, *, skip_bad: bool = False, block_bytes: int | None = None
+    ) -> Iterator[Batch]:
+        """Read the documents, `block_bytes` at a time. Without `cut`, none is divided any further.
 
         With `skip_bad`, bad records are counted in each batch and raise no error.
         """
+        block_bytes = block_bytes or BLOCK_BYTES
         texts: list[str] = []
         size = skipped = length = 0
         for part in self.parts:
-            for batch in _format(part.file).read(part, cut, skip_bad):
+            for batch in _format(part.file).read(part, cut, skip_bad, block_bytes):
                 texts += batch.texts
                 size += batch.size
                 skipped += batch.skipped
                 length += sum(map(len, batch.texts)) + len(batch.texts)
-                if batch.unfinished or max(length, size) >= BLOCK_BYTES // 4:
+                if batch.unfinished or max(length, size) >= block_bytes // 4:
                     yield Batch(texts, batch.unfinished, size, skipped)
                     texts = []
                     size = skipped = length = 0

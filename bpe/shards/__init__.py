@@ -21,9 +21,9 @@ from bpe.corpus.units import UNIT_BYTES
 from bpe.encoding import Encoding
 from bpe.shards import folder as output
 from bpe.shards.coordinator import Coordinator
+from bpe.shards.job import Job
 from bpe.shards.manifest import MANIFEST, Manifest, Options, VocabularyInfo, write_record
 from bpe.shards.request import describe_inputs, settle_options
-from bpe.shards.tasks import Job
 
 __all__ = ["Manifest", "shard"]
 
@@ -150,7 +150,7 @@ def _start(
             spare = max(1, threads // max(1, len(units)))  # one compressed file is one unit
             job = Job(folder, work, ticket, options, encoding, spare, advance)
             pool = stack.enter_context(ThreadPoolExecutor(threads))
-            coordinator = Coordinator(job, pool, 2 * threads)
+            coordinator = Coordinator(job, pool, threads + 1)
         stack.callback(ticket.unlink, missing_ok=True)
         ticket.write_bytes(pickled)
         yield coordinator

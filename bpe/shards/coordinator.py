@@ -1,4 +1,4 @@
-"""Hands out the tasks, decides where shards end, and records each finished shard.
+"""Hands out the tasks, and decides where shards end.
 
 Shard boundaries follow from the stream of tokens alone, so the output does not depend on the
 units, the workers, or where an earlier run stopped.
@@ -10,38 +10,23 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import suppress
-from itertools import count
-from pathlib import Path
 
 import numpy as np
-from msgspec import Struct
 
 from bpe.corpus import Unit
+from bpe.shards.assemble import Draft, extend_draft, write_shard
+from bpe.shards.encode import Summary, encode_unit
 from bpe.shards.folder import shard_stem
+from bpe.shards.job import Job, Slice
 from bpe.shards.layouts import LAYOUTS
-from bpe.shards.manifest import Shard, read_record, write_record
-from bpe.shards.tasks import Job, Slice, Summary, encode_unit, write_shard
-
-
-class Position(Struct, frozen=True):
-    """A place in the stream of tokens, and the records skipped in the parts before its own."""
-
-    part: int = 0
-    token: int = 0
-    skipped: int = 0
-
-
-class Receipt(Struct, frozen=True):
-    shard: Shard
-    end: Position
+from bpe.shards.ledger import Ledger, Position
+from bpe.shards.manifest import Shard
 
 
 class Coordinator:
-    """One run, taken up after the last shard that has a receipt.
+    """One run, taken up where the ledger ends.
 
     Attributes:
-        shards: The finished shards, in order.
         skipped: The bad records passed over so far.
     """
 
@@ -49,41 +34,41 @@ class Coordinator:
         self._job = job
         self._executor = executor
         self._max_running = max_running
-        self._writing: deque[tuple[Future[Shard], Position]] = deque()
-        self._recorded = Position()
-        self.shards: list[Shard] = []
-        with suppress(FileNotFoundError, ValueError):
-            for number in count():
-                receipt = read_record(self._receipt_path(number), Receipt)
-                if not all(file.is_in(job.folder) for file in receipt.shard.files):
-                    break
-                self.shards.append(receipt.shard)
-                self._recorded = receipt.end
-        self.skipped = self._recorded.skipped
-        self._placed = sum(shard.tokens for shard in self.shards)
+        self._ledger = ledger = Ledger(job)
+        self._writing: deque[tuple[Future[Shard] | Future[Draft], Position]] = deque()
+        self.skipped = ledger.end.skipped
+        # The shard being filled: its number, the tokens before it and in it, and where they are.
+        self._number = len(ledger.shards)
+        self._placed = sum(shard.tokens for shard in ledger.shards)
+        self._filled = ledger.inherited.tokens if ledger.inherited else 0
+        self._draft: Future[Draft] | None = None
+        self._slices = [ledger.inherited] if ledger.inherited else []
+
+    @property
+    def shards(self) -> list[Shard]:
+        return self._ledger.shards
 
     def run(self, units: list[Unit], advance: Callable[[int], None]) -> None:
-        end = resumed = self._recorded
+        end = resumed = self._ledger.end
         advance(sum(unit.size or 0 for unit in units[: resumed.part]))
-        slices: list[Slice] = []
-        filled = 0
         for part, summary in enumerate(self._encode(units, resumed.part), resumed.part):
             start = resumed.token if part == resumed.part else 0
             while start < summary.tokens:
-                stop = self._shard_end(part, summary, start + max(1, self._quota() - filled))
+                stop = self._shard_end(part, summary, start + max(1, self._quota() - self._filled))
                 end = Position(part, min(stop, summary.tokens), self.skipped)
-                slices.append(Slice(part, start, end.token))
-                filled += end.token - start
+                self._slices.append(Slice(part, start, end.token))
+                self._filled += end.token - start
                 start = end.token
                 if stop <= summary.tokens:
-                    self._write(slices, end)
-                    slices, filled = [], 0
+                    self._finish_shard(end)
             self.skipped += summary.skipped
             self._record(backlog=self._max_running)
-            if self._job.advance is None:
+            if not self._job.is_local:
                 advance(units[part].size or 0)
-        if slices:
-            self._write(slices, end)
+            elif self._slices and not self._writing:
+                self._extend_shard(end)
+        if self._filled:
+            self._finish_shard(end)
         self._record(backlog=0)
 
     def _encode(self, units: list[Unit], first: int) -> Iterator[Summary]:
@@ -116,26 +101,29 @@ class Coordinator:
         index = np.searchsorted(marks, wanted - 1)
         return (int(marks[index]) if index < len(marks) else summary.tokens) + 1
 
-    def _write(self, slices: list[Slice], end: Position) -> None:
+    def _extend_shard(self, end: Position) -> None:
+        """Copy ahead, so that parts are short-lived. A running checksum cannot leave a process."""
+        self._draft = self._executor.submit(
+            extend_draft, self._job, self._draft, self._slices, self._quota()
+        )
+        self._slices = []
+        self._writing.append((self._draft, end))
+
+    def _finish_shard(self, end: Position) -> None:
         options = self._job.options
         split = "val" if self._placed < options.val_tokens else "train"
-        stem = shard_stem(options, split, len(self.shards) + len(self._writing))
-        future = self._executor.submit(write_shard, self._job, stem, split, slices)
-        self._writing.append((future, end))
-        self._placed += sum(stop - start for _, start, stop in slices)
+        stem = shard_stem(options, split, self._number)
+        shard = self._executor.submit(
+            write_shard, self._job, self._draft, self._slices, stem, split
+        )
+        self._writing.append((shard, end))
+        self._number += 1
+        self._placed += self._filled
+        self._filled, self._draft, self._slices = 0, None, []
         self._record(backlog=self._max_running)
 
     def _record(self, backlog: int) -> None:
-        """Write receipts for finished shards, waiting until at most `backlog` are unfinished."""
+        """Enter finished copies in the ledger, waiting until at most `backlog` are unfinished."""
         while self._writing and (len(self._writing) > backlog or self._writing[0][0].done()):
             future, end = self._writing.popleft()
-            shard = future.result()
-            write_record(self._receipt_path(len(self.shards)), Receipt(shard, end))
-            self.shards.append(shard)
-            for part in range(self._recorded.part, end.part):
-                for path in self._job.part_files(part):
-                    path.unlink(missing_ok=True)
-            self._recorded = end
-
-    def _receipt_path(self, number: int) -> Path:
-        return self._job.work / f"shard-{number}.json"
+            self._ledger.enter(future.result(), end)

@@ -101,11 +101,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
             raise ValueError(f"{os.fspath(folder)} is unfinished: run the same command again")
         for file in self.files:
             path = Path(folder, file.name)
-            if not file.is_in(Path(folder)) or _sha256(path) != file.sha256:
+            if not file.is_in(Path(folder)) or sha256_of(path) != file.sha256:
                 raise ValueError(f"{path} is missing, or differs from its checksum")
 
 
-def _sha256(path: Path) -> str:
+def sha256_of(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as stream:
         while block := stream.read(COPY_BYTES):

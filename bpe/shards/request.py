@@ -61,6 +61,8 @@ def _eot_id(encoding: Encoding, token: str | int | None) -> int:
             raise ValueError(f"the end-of-text id must be 0 to {encoding.n_vocab}, not {token}")
         return int(token)
     for name in _EOT_NAMES if token is None else [token]:
+        if name in encoding._special_tokens:  # without listing the other tokens, which is slow
+            return encoding._special_tokens[name]
         with suppress(KeyError):
             return encoding.encode_single_token(name)
     examples = ", ".join(sorted(encoding.special_tokens_set)[:5])
