@@ -148,15 +148,15 @@ def test_resuming_repeats_no_finished_shard(format, encoded_parts):
 def test_resuming_goes_on_inside_a_shard(format, encoded_parts):
     options = ONE_SHARD | {"format": format, "num_threads": 1}
     shard("clean", **options).verify("clean")
-    starts = []
+    starts, names = [], set()
     for at in 0.3, 0.6, 0.9:
         encoded_parts.clear()
         interrupt(at, **options)
         starts.append(encoded_parts[0])
-        drafts = list(Path("out").glob(".bpe-work/*/draft-*"))
-        assert len(drafts) == 2
-        for path in drafts:  # as if a write had been cut short
-            path.write_bytes(path.read_bytes() + b"\xff\xff\x7f")
+        for path in Path("out").glob(".bpe-work/*/draft-*"):
+            names.add(path.name)
+            path.write_bytes(path.read_bytes() + b"\xff" * 99_999)  # what follows the bookmark
+    assert len(names) == 2  # one draft's ids and marks, and no copy
     assert 0 == starts[0] < starts[1] < starts[2]
     shard(**options)
     assert contents("out") == contents("clean")
@@ -173,7 +173,7 @@ def test_a_damaged_draft_is_not_used(suffix):
     assert contents("out") == contents("clean")
 
 
-def test_other_processes_go_on_from_a_draft():
+def test_other_processes_finish_what_threads_began():
     shard("clean", **ONE_SHARD)
     interrupt(num_threads=1, **ONE_SHARD)
     with ProcessPoolExecutor(2, get_context("spawn")) as executor:

@@ -40,9 +40,12 @@ class Coordinator:
         # The shard being filled: its number, the tokens before it and in it, and where they are.
         self._number = len(ledger.shards)
         self._placed = sum(shard.tokens for shard in ledger.shards)
-        self._filled = ledger.inherited.tokens if ledger.inherited else 0
+        self._filled = 0
         self._draft: Future[Draft] | None = None
-        self._slices = [ledger.inherited] if ledger.inherited else []
+        self._slices: list[Slice] = []
+        if ledger.draft:
+            self._filled, self._draft = ledger.draft.tokens, Future()
+            self._draft.set_result(ledger.draft)
 
     @property
     def shards(self) -> list[Shard]:

@@ -46,7 +46,7 @@ def encode_unit(job: Job, part: int, unit: Unit) -> Summary:
     ids_path, marks_path, summary_path = job.part_files(part)
     with suppress(FileNotFoundError, ValueError):
         summary = read_record(summary_path, Summary)
-        if job.holds(part, summary.tokens, summary.documents):
+        if job.holds(part, summary.tokens * job.dtype.itemsize, summary.documents):
             if job.advance:
                 job.advance(unit.size or 0)
             return summary

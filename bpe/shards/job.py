@@ -15,15 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpe.encoding import Encoding
+from bpe.shards import layouts
 from bpe.shards.manifest import Options
 
 MARK = np.dtype("<i8")
 
 
 class Slice(NamedTuple):
-    """A range of one part's tokens. A unit's part has a number, and a shard's draft a name."""
+    """A range of one part's tokens."""
 
-    part: int | str
+    part: int
     start: int
     stop: int
 
@@ -60,13 +61,20 @@ class Job:
     def dtype(self) -> np.dtype[np.integer]:
         return np.dtype(self.options.dtype).newbyteorder("<")
 
+    def header(self, tokens: int) -> bytes:
+        return layouts.header(self.options.format, self.options.dtype, tokens)
+
+    def shard_bytes(self, tokens: int) -> int:
+        return len(self.header(0)) + tokens * self.dtype.itemsize
+
     def part_files(self, part: int | str) -> list[Path]:
+        """A unit's part has a number, and a shard's draft a name."""
         return [self.work / f"{part}.{suffix}" for suffix in ("ids", "marks", "json")]
 
-    def holds(self, part: int | str, tokens: int, documents: int) -> bool:
-        """Whether a part's files are long enough for so many ids and marks."""
+    def holds(self, part: int | str, size: int, documents: int) -> bool:
+        """Whether a part has at least `size` bytes of ids, and the marks of so many documents."""
         ids, marks = (path.stat().st_size for path in self.part_files(part)[:2])
-        return ids >= tokens * self.dtype.itemsize and marks >= documents * MARK.itemsize
+        return ids >= size and marks >= documents * MARK.itemsize
 
     def marks(self, part: int | str) -> NDArray[np.int64]:
         path = self.part_files(part)[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from bpe.shards.assemble import DRAFT_PREFIX, Draft
-from bpe.shards.job import Job, Slice
+from bpe.shards.job import Job
 from bpe.shards.manifest import Shard, read_record, write_record
 
 
@@ -28,7 +28,8 @@ class Receipt(Struct, frozen=True):
 
 class Bookmark(Struct, frozen=True):
     shard_number: int
-    content: Slice
+    draft: str
+    tokens: int
     documents: int
     end: Position
 
@@ -38,7 +39,7 @@ class Ledger:
 
     Attributes:
         shards: The finished shards, in order.
-        inherited: The beginning of the next shard in an earlier run's draft, until it is copied.
+        draft: The beginning of the next shard, if an earlier run left one.
         end: Where all that ends. The parts before it have been removed.
     """
 
@@ -46,7 +47,7 @@ class Ledger:
         self._job = job
         self._bookmark_path = job.work / "bookmark.json"
         self.shards: list[Shard] = []
-        self.inherited: Slice | None = None
+        self.draft: Draft | None = None
         self.end = Position()
         with suppress(FileNotFoundError, ValueError):
             for number in count():
@@ -57,11 +58,14 @@ class Ledger:
                 self.end = receipt.end
         with suppress(FileNotFoundError, ValueError):
             bookmark = read_record(self._bookmark_path, Bookmark)
-            name, _, stop = bookmark.content
-            is_next = bookmark.shard_number == len(self.shards)
-            if is_next and job.holds(name, stop, bookmark.documents):
-                self.inherited, self.end = bookmark.content, bookmark.end
-        kept = job.part_files(self.inherited.part) if self.inherited else []
+            draft = Draft(bookmark.draft, bookmark.tokens, bookmark.documents)
+            if (
+                job.is_local  # elsewhere a task may run twice, and so needs a draft of its own
+                and bookmark.shard_number == len(self.shards)
+                and job.holds(draft.name, job.shard_bytes(draft.tokens), draft.documents)
+            ):
+                self.draft, self.end = draft, bookmark.end
+        kept = job.part_files(self.draft.name) if self.draft else []
         for path in set(job.work.glob(f"{DRAFT_PREFIX}*")).difference(kept):
             path.unlink(missing_ok=True)
 
@@ -71,13 +75,11 @@ class Ledger:
             write_record(self._receipt_path(len(self.shards)), Receipt(work, end))
             self.shards.append(work)
         else:
-            bookmark = Bookmark(len(self.shards), work.content, work.documents, end)
+            bookmark = Bookmark(len(self.shards), work.name, work.tokens, work.documents, end)
             write_record(self._bookmark_path, bookmark)
         for part in range(self.end.part, end.part):
             self._job.remove(part)
-        if self.inherited:
-            self._job.remove(self.inherited.part)
-        self.inherited, self.end = None, end
+        self.end = end
 
     def _receipt_path(self, number: int) -> Path:
         return self._job.work / f"shard-{number}.json"
