@@ -32,9 +32,9 @@ def documents(tmp_path, monkeypatch):
 @pytest.fixture
 def encoded_parts(monkeypatch):
     """The numbers of the parts that runs ask for."""
-    parts, encode_unit = [], coordinator.encode_unit
+    parts, encode_unit = [], encode.encode_unit
     monkeypatch.setattr(
-        coordinator, "encode_unit", lambda *task: parts.append(task[1]) or encode_unit(*task)
+        bpe.shards, "encode_unit", lambda *task: parts.append(task[1]) or encode_unit(*task)
     )
     return parts
 
@@ -123,7 +123,7 @@ def test_parts_do_not_wait_for_their_shard_to_fill():
         seen.append(sum(path.name[0].isdigit() for path in Path("out").glob("*/*/*.ids")))
 
     shard(num_threads=1, progress=count_parts, **ONE_SHARD | {"unit_size": 500})
-    assert len(seen) > 100
+    assert len(seen) > 40
     assert max(seen) < 15
 
 

@@ -69,6 +69,7 @@ def shard(
             num_threads=threads,
             executor=executor,
             progress=progress,
+            fork=True,
             **settings,
         )
     click.echo(to_json(manifest) if as_json else _summary(manifest))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import mmap
 import os
 import pickle
-import threading
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from bpe import __version__
@@ -21,6 +24,7 @@ from bpe.corpus.units import UNIT_BYTES
 from bpe.encoding import Encoding
 from bpe.shards import folder as output
 from bpe.shards.coordinator import Coordinator
+from bpe.shards.encode import Submit, encode_unit
 from bpe.shards.job import Job
 from bpe.shards.manifest import MANIFEST, Manifest, Options, VocabularyInfo, write_record
 from bpe.shards.request import describe_inputs, settle_options
@@ -49,6 +53,7 @@ def shard(
     executor: Executor | None = None,
     progress: Progress | None = None,
     unit_size: int = UNIT_BYTES,
+    fork: bool = False,
 ) -> Manifest:
     """Encode a corpus into `folder`, or finish a run that was interrupted there.
 
@@ -64,8 +69,10 @@ def shard(
         overwrite: Whether to start afresh, removing earlier shards.
         executor: Runs the work in place of `num_threads` threads. Its workers must see the corpus
             and the folder at the same paths.
-        progress: Called with a stage, the input bytes done and their total, from any thread.
+        progress: Called with a stage, the input bytes done and their total.
         unit_size: The input bytes of one task. It has no effect on the output.
+        fork: Whether to encode in processes and not threads, on Linux. That is faster, above all
+            on many cores, but is safe only if the program runs no other threads.
     """
     options = settle_options(
         corpus, encoding, format, shard_size, val_tokens, name, eot_token, skip_bad_records
@@ -79,10 +86,11 @@ def shard(
     manifest = output.claim(folder, wanted, overwrite)
     if manifest.complete:
         return manifest
-    advance = _meter(progress, units)
+    sizes = [unit.size for unit in units]
+    total = None if None in sizes else sum(filter(None, sizes))
     try:
-        with _start(folder.absolute(), options, encoding, units, executor, threads, advance) as run:
-            run.run(units, advance)
+        with _start(folder.absolute(), options, encoding, units, executor, threads, fork) as run:
+            run.run(units, lambda done: progress and progress("encoding", done, total))
         if not run.shards:
             raise ValueError(
                 "the corpus has no documents" + ", only bad records" * bool(run.skipped)
@@ -134,7 +142,7 @@ def _start(
     units: list[Unit],
     executor: Executor | None,
     threads: int,
-    advance: Callable[[int], None],
+    fork: bool,
 ) -> Iterator[Coordinator]:
     # Parts left by an earlier run are of use only if its units were the same.
     ranges = [__version__, *([(part.start, part.stop) for part in unit.parts] for unit in units)]
@@ -142,31 +150,21 @@ def _start(
     ticket = work / f"{os.urandom(8).hex()}.ticket"
     with ExitStack() as stack:
         if executor:
-            pickled = pickle.dumps(encoding)
+            pickled, max_running = pickle.dumps(encoding), _MAX_REMOTE_TASKS
             job = Job(folder, work, ticket, options, hashlib.sha256(pickled).hexdigest())
-            coordinator = Coordinator(job, executor, _MAX_REMOTE_TASKS)
         else:
-            pickled = b""
+            pickled, max_running = b"", threads + 1
             spare = max(1, threads // max(1, len(units)))  # one compressed file is one unit
-            job = Job(folder, work, ticket, options, encoding, spare, advance)
-            pool = stack.enter_context(ThreadPoolExecutor(threads))
-            coordinator = Coordinator(job, pool, threads + 1)
+            consumed = np.frombuffer(mmap.mmap(-1, 8 * len(units) or 8), np.int64)  # forks share it
+            job = Job(folder, work, ticket, options, encoding, spare, consumed)
+            executor = stack.enter_context(ThreadPoolExecutor(threads))
+        submit: Submit = partial(executor.submit, partial(encode_unit, job))
+        children = min(threads, len(units))
+        piped = any(unit.size is None for unit in units)
+        if fork and job.is_local and sys.platform == "linux" and children > 1 and not piped:
+            from bpe.shards.forks import forked_encoders
+
+            submit = stack.enter_context(forked_encoders(job, children))
         stack.callback(ticket.unlink, missing_ok=True)
         ticket.write_bytes(pickled)
-        yield coordinator
-
-
-def _meter(progress: Progress | None, units: list[Unit]) -> Callable[[int], None]:
-    sizes = [unit.size for unit in units]
-    total = None if None in sizes else sum(filter(None, sizes))
-    lock = threading.Lock()
-    done = 0
-
-    def advance(size: int) -> None:
-        nonlocal done
-        with lock:
-            done += size
-            if progress:
-                progress("encoding", done, total)
-
-    return advance
+        yield Coordinator(job, submit, executor, max_running)

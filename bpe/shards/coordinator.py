@@ -15,23 +15,26 @@ import numpy as np
 
 from bpe.corpus import Unit
 from bpe.shards.assemble import Draft, extend_draft, write_shard
-from bpe.shards.encode import Summary, encode_unit
+from bpe.shards.encode import Submit, Summary
 from bpe.shards.folder import shard_stem
 from bpe.shards.job import Job, Slice
 from bpe.shards.layouts import LAYOUTS
 from bpe.shards.ledger import Ledger, Position
 from bpe.shards.manifest import Shard
 
+_SECONDS_BETWEEN_REPORTS = 0.1
+
 
 class Coordinator:
-    """One run, taken up where the ledger ends.
+    """One run, taken up where the ledger ends. `submit` encodes, and `executor` assembles.
 
     Attributes:
         skipped: The bad records passed over so far.
     """
 
-    def __init__(self, job: Job, executor: Executor, max_running: int) -> None:
+    def __init__(self, job: Job, submit: Submit, executor: Executor, max_running: int) -> None:
         self._job = job
+        self._submit = submit
         self._executor = executor
         self._max_running = max_running
         self._ledger = ledger = Ledger(job)
@@ -51,10 +54,9 @@ class Coordinator:
     def shards(self) -> list[Shard]:
         return self._ledger.shards
 
-    def run(self, units: list[Unit], advance: Callable[[int], None]) -> None:
+    def run(self, units: list[Unit], report: Callable[[int], object]) -> None:
         end = resumed = self._ledger.end
-        advance(sum(unit.size or 0 for unit in units[: resumed.part]))
-        for part, summary in enumerate(self._encode(units, resumed.part), resumed.part):
+        for part, summary in enumerate(self._encode(units, resumed.part, report), resumed.part):
             start = resumed.token if part == resumed.part else 0
             while start < summary.tokens:
                 stop = self._shard_end(part, summary, start + max(1, self._quota() - self._filled))
@@ -66,29 +68,33 @@ class Coordinator:
                     self._finish_shard(end)
             self.skipped += summary.skipped
             self._record(backlog=self._max_running)
-            if not self._job.is_local:
-                advance(units[part].size or 0)
-            elif self._slices and not self._writing:
+            if self._job.is_local and self._slices and not self._writing:
                 self._extend_shard(end)
         if self._filled:
             self._finish_shard(end)
         self._record(backlog=0)
 
-    def _encode(self, units: list[Unit], first: int) -> Iterator[Summary]:
+    def _encode(
+        self, units: list[Unit], first: int, report: Callable[[int], object]
+    ) -> Iterator[Summary]:
         """Yield summaries in order. Few tasks wait at a time, so that shards get their turn."""
         ordered: deque[Future[Summary]] = deque()
         running: set[Future[Summary]] = set()
-        for part in range(first, len(units)):
-            ordered.append(self._executor.submit(encode_unit, self._job, part, units[part]))
-            running.add(ordered[-1])
-            if len(running) >= self._max_running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                if any(future.exception() for future in done):
-                    break  # the first failure in the corpus's order is raised below
+        consumed = np.zeros(0) if self._job.consumed is None else self._job.consumed
+        passed, coming, stop = sum(unit.size or 0 for unit in units[:first]), first, len(units)
+        while first < stop:
+            while coming < stop and len(running) < self._max_running:
+                ordered.append(self._submit(coming, units[coming]))
+                running.add(ordered[-1])
+                coming += 1
+            done, running = wait(running, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED)
+            if any(future.exception() for future in done):
+                stop = coming  # the first failure in the corpus's order is raised below
             while ordered and ordered[0].done():
                 yield ordered.popleft().result()
-        while ordered:
-            yield ordered.popleft().result()
+                passed += units[first].size or int(consumed[first : first + 1].sum())
+                first += 1
+            report(passed + int(consumed[first:coming].sum()))
 
     def _quota(self) -> int:
         """Return how many tokens the shard being filled should hold."""

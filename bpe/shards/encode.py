@@ -6,7 +6,7 @@ import hashlib
 import pickle
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
@@ -34,6 +34,9 @@ class Summary(Struct, frozen=True):
     skipped: int
 
 
+Submit = Callable[[int, Unit], Future[Summary]]  # starts `encode_unit` somewhere
+
+
 class Encoded(NamedTuple):
     batch: Batch
     ids: NDArray[np.integer]
@@ -47,8 +50,6 @@ def encode_unit(job: Job, part: int, unit: Unit) -> Summary:
     with suppress(FileNotFoundError, ValueError):
         summary = read_record(summary_path, Summary)
         if job.holds(part, summary.tokens * job.dtype.itemsize, summary.documents):
-            if job.advance:
-                job.advance(unit.size or 0)
             return summary
     with AtomicFile(ids_path) as ids_file, AtomicFile(marks_path) as marks_file:
         tokens = documents = skipped = 0
@@ -58,8 +59,8 @@ def encode_unit(job: Job, part: int, unit: Unit) -> Summary:
             tokens += len(ids)
             documents += len(marks)
             skipped += batch.skipped
-            if job.advance:
-                job.advance(batch.size)
+            if job.consumed is not None:
+                job.consumed[part] += batch.size
     summary = Summary(tokens, documents, skipped)
     write_record(summary_path, summary)
     return summary

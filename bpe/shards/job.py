@@ -6,7 +6,6 @@ A part is some files in the work folder: its ids, the positions of its end-of-te
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -41,7 +40,7 @@ class Job:
         ticket: A file that exists while the run lasts. Tasks stop once it is gone, which works
             with any executor, and also for tasks left over from a client that was killed.
         encoding: The vocabulary, or the SHA-256 of its pickle in the ticket.
-        advance: Told of the input consumed, where tasks run in the caller's process.
+        consumed: The input bytes done of each unit, where tasks share memory with the caller.
     """
 
     folder: Path
@@ -50,11 +49,11 @@ class Job:
     options: Options
     encoding: Encoding | str
     num_threads: int = 1
-    advance: Callable[[int], None] | None = None
+    consumed: NDArray[np.int64] | None = None
 
     @property
     def is_local(self) -> bool:
-        """Whether the tasks run in the caller's process."""
+        """Whether shards are assembled in the caller's process."""
         return not isinstance(self.encoding, str)
 
     @property
