@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -83,6 +84,18 @@ def test_ctrl_c_interrupts_the_parent_alone(paused):
     run, _ = paused
     os.killpg(run.pid, signal.SIGINT)
     assert errors_at_end(run).count("KeyboardInterrupt") == 1
+    assert shard("out") == shard("clean")
+
+
+def test_a_second_ctrl_c_while_children_end(paused):
+    run, children = paused
+    for child in children:
+        child.suspend()
+    for _ in range(2):
+        run.send_signal(signal.SIGINT)
+        time.sleep(0.3)
+    os.killpg(run.pid, signal.SIGCONT)
+    assert "KeyboardInterrupt" in errors_at_end(run)
     assert shard("out") == shard("clean")
 
 

@@ -9,9 +9,8 @@ import pickle
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,7 @@ from bpe.corpus.units import UNIT_BYTES
 from bpe.encoding import Encoding
 from bpe.shards import folder as output
 from bpe.shards.coordinator import Coordinator
-from bpe.shards.encode import Submit, encode_unit
+from bpe.shards.encode import Summary, encode_unit
 from bpe.shards.job import Job
 from bpe.shards.manifest import MANIFEST, Manifest, Options, VocabularyInfo, write_record
 from bpe.shards.request import describe_inputs, settle_options
@@ -158,13 +157,16 @@ def _start(
             consumed = np.frombuffer(mmap.mmap(-1, 8 * len(units) or 8), np.int64)  # forks share it
             job = Job(folder, work, ticket, options, encoding, spare, consumed)
             executor = stack.enter_context(ThreadPoolExecutor(threads))
-        submit: Submit = partial(executor.submit, partial(encode_unit, job))
+
+        def submit(part: int, /) -> Future[Summary]:
+            return executor.submit(encode_unit, job, part, units[part])
+
         children = min(threads, len(units))
         piped = any(unit.size is None for unit in units)
         if fork and job.is_local and sys.platform == "linux" and children > 1 and not piped:
             from bpe.shards.forks import forked_encoders
 
-            submit = stack.enter_context(forked_encoders(job, children))
+            submit = stack.enter_context(forked_encoders(job, units, children))
         stack.callback(ticket.unlink, missing_ok=True)
         ticket.write_bytes(pickled)
         yield Coordinator(job, submit, executor, max_running)

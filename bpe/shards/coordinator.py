@@ -84,7 +84,7 @@ class Coordinator:
         passed, coming, stop = sum(unit.size or 0 for unit in units[:first]), first, len(units)
         while first < stop:
             while coming < stop and len(running) < self._max_running:
-                ordered.append(self._submit(coming, units[coming]))
+                ordered.append(self._submit(coming))
                 running.add(ordered[-1])
                 coming += 1
             done, running = wait(running, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED)

@@ -34,7 +34,7 @@ class Summary(Struct, frozen=True):
     skipped: int
 
 
-Submit = Callable[[int, Unit], Future[Summary]]  # starts `encode_unit` somewhere
+Submit = Callable[[int], Future[Summary]]  # starts `encode_unit` for the unit of that number
 
 
 class Encoded(NamedTuple):

@@ -9,40 +9,49 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
 
 from bpe.corpus import Unit
 from bpe.shards.encode import Submit, Summary, encode_unit
 from bpe.shards.job import Job
 
-_job: Job  # in a child: inherited, and so with the vocabulary's tables already open
+# A child inherits these, and with them the vocabulary's open tables.
+_job: Job
+_units: list[Unit]
 
 
 @contextmanager
-def forked_encoders(job: Job, count: int) -> Iterator[Submit]:
-    """Give a function that hands a numbered unit to one of `count` children."""
+def forked_encoders(job: Job, units: list[Unit], count: int) -> Iterator[Submit]:
+    """Give a function that hands a unit to one of `count` children.
+
+    They end at once when the parent lets go of a pipe, as it also does if it is killed. The pool's
+    own way of ending them can hang if Ctrl-C interrupts it.
+    """
     context = multiprocessing.get_context("fork")
+    watched, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(count, context, _adopt, (job, units, watched, held))
     try:
-        with ProcessPoolExecutor(count, context, _adopt, (job,)) as pool:
+        with pool, watched, held:
             pool.submit(int).result()  # forks them all, before the run starts any thread
-            yield lambda part, unit: pool.submit(_encode, part, unit)
+            yield lambda part: pool.submit(_encode, part)
     except BrokenExecutor:
         raise ChildProcessError(
             "a worker process was killed, perhaps for lack of memory; the same command resumes"
         ) from None
 
 
-def _adopt(job: Job) -> None:
-    global _job
-    _job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its tasks by their ticket
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _adopt(job: Job, units: list[Unit], watched: Connection, held: Connection) -> None:
+    global _job, _units
+    _job, _units = job, units
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    held.close()
+    threading.Thread(target=_end_with, args=[watched], daemon=True).start()
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _end_with(pipe: Connection) -> None:
+    pipe.poll(None)
+    os._exit(0)
 
 
-def _encode(part: int, unit: Unit) -> Summary:
-    return encode_unit(_job, part, unit)
+def _encode(part: int) -> Summary:
+    return encode_unit(_job, part, _units[part])
