@@ -69,6 +69,12 @@ class Unit(NamedTuple):
             yield Batch(texts, False, size, skipped)
 
 
+def total_size(units: list[Unit]) -> int | None:
+    """Return the bytes on disk, or None if there is a pipe among the units."""
+    sizes = [unit.size for unit in units]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
 def plan(files: Iterable[File], size: int, cut: Cut | None) -> Iterator[Unit]:
     """Group small files and divide large ones, keeping their order."""
     group: list[Part] = []

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from bpe import __version__
 from bpe._batch import thread_limit
 from bpe.corpus import Corpus, File, Unit
-from bpe.corpus.units import UNIT_BYTES
+from bpe.corpus.units import UNIT_BYTES, total_size
 from bpe.encoding import Encoding
 from bpe.shards import folder as output
 from bpe.shards.coordinator import Coordinator
@@ -85,8 +85,7 @@ def shard(
     manifest = output.claim(folder, wanted, overwrite)
     if manifest.complete:
         return manifest
-    sizes = [unit.size for unit in units]
-    total = None if None in sizes else sum(filter(None, sizes))
+    total = total_size(units)
     try:
         with _start(folder.absolute(), options, encoding, units, executor, threads, fork) as run:
             run.run(units, lambda done: progress and progress("encoding", done, total))
@@ -162,7 +161,7 @@ def _start(
             return executor.submit(encode_unit, job, part, units[part])
 
         children = min(threads, len(units))
-        piped = any(unit.size is None for unit in units)
+        piped = total_size(units) is None
         if fork and job.is_local and sys.platform == "linux" and children > 1 and not piped:
             from bpe.shards.forks import forked_encoders
 

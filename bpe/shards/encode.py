@@ -5,9 +5,8 @@ from __future__ import annotations
 import hashlib
 import pickle
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +22,7 @@ from bpe.files import AtomicFile
 from bpe.shards.job import MARK, Job
 from bpe.shards.layouts import LAYOUTS
 from bpe.shards.manifest import read_record, write_record
+from bpe.threads import map_ahead
 
 _BLOCK_BYTES = 2**19  # a batch's text and ids then stay in one core's cache
 _loading = threading.Lock()
@@ -67,7 +67,7 @@ def encode_unit(job: Job, part: int, unit: Unit) -> Summary:
 
 
 def _encode_batches(job: Job, unit: Unit) -> Iterator[Encoded]:
-    """Yield the batches in order. Spare threads encode them while this one reads the next."""
+    """Encode the batches in order. Spare threads encode them while this one reads the next."""
     encoding = job.encoding
     if isinstance(encoding, str):
         with _loading:
@@ -75,19 +75,18 @@ def _encode_batches(job: Job, unit: Unit) -> Iterator[Encoded]:
     batches = unit.batches(
         encoding._last_cut, skip_bad=job.options.skip_bad_records, block_bytes=_BLOCK_BYTES
     )
-    continued = unit.continues
-    waiting: deque[Future[Encoded]] = deque()
-    with ThreadPoolExecutor(job.num_threads) as pool:
+
+    def with_continuation() -> Iterator[tuple[Batch, bool]]:
+        continued = unit.continues
         for batch in batches:
             job.check_ticket()
-            if job.num_threads == 1:
-                yield _encode(job, encoding, batch, continued)
-            else:
-                waiting.append(pool.submit(_encode, job, encoding, batch, continued))
-                if len(waiting) > job.num_threads:
-                    yield waiting.popleft().result()
+            yield batch, continued
             continued = batch.unfinished
-        yield from (future.result() for future in waiting)
+
+    threads = job.num_threads
+    return map_ahead(
+        lambda item: _encode(job, encoding, *item), with_continuation(), threads, ahead=threads
+    )
 
 
 def _encode(job: Job, encoding: Encoding, batch: Batch, continued: bool) -> Encoded:

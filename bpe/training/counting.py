@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, as_completed
 from itertools import chain
 
 from bpe._count import PieceTable
 from bpe._text import repaired
 from bpe.corpus import Batch, Corpus, Unit
+from bpe.corpus.units import total_size
 from bpe.engine import Engine
+from bpe.threads import map_ahead
 
 Report = Callable[[int, int | None], object]  # bytes done, and in all
 
@@ -49,7 +51,7 @@ def count_documents(
 def count_corpus(engine: Engine, corpus: Corpus, threads: int, report: Report) -> PieceTable:
     """Count files, each thread reading its own units where they are many enough to share."""
     units = corpus.units(_UNIT_BYTES, engine._last_cut)
-    total = _total_size(units)
+    total = total_size(units)
 
     def jobs() -> Iterator[Iterable[Batch]]:
         for unit in units:
@@ -66,7 +68,7 @@ def count_on_executor(
     engine: Engine, corpus: Corpus, executor: Executor, report: Report
 ) -> PieceTable:
     """Count files that the executor's workers can read. Only the counts come back."""
-    total = _total_size(corpus.units())
+    total = total_size(corpus.units())
     if total is None:
         raise ValueError("workers cannot read standard input or a pipe: save it as a file first")
     units = corpus.units(min(total // _MIN_TASKS + 1, _TASK_BYTES), engine._last_cut)
@@ -87,11 +89,6 @@ def _count_unit(engine: Engine, unit: Unit) -> tuple[bytearray, bytearray, bytea
     return _count(engine, [unit.batches(engine._last_cut)], None, 1, lambda *_: None).export()
 
 
-def _total_size(units: list[Unit]) -> int | None:
-    sizes = [unit.size for unit in units]
-    return None if None in sizes else sum(filter(None, sizes))
-
-
 def _count(
     engine: Engine, jobs: Iterable[Iterable[Batch]], total: int | None, threads: int, report: Report
 ) -> PieceTable:
@@ -107,26 +104,13 @@ def _count(
         return size
 
     done = 0
-    for size in map(run, jobs) if threads == 1 else _map_ahead(run, jobs, threads):
+    for size in map_ahead(run, jobs, threads, ahead=2 * threads):
         done += size
         report(done, total)
     first, *others = sorted(tables.values(), key=len, reverse=True) or [PieceTable()]
     for other in others:
         first.absorb(*other.export())
     return first
-
-
-def _map_ahead(
-    run: Callable[[Iterable[Batch]], int], jobs: Iterable[Iterable[Batch]], threads: int
-) -> Iterator[int]:
-    with ThreadPoolExecutor(threads) as pool:
-        pending = []
-        for job in jobs:
-            pending.append(pool.submit(run, job))
-            if len(pending) > 2 * threads:
-                yield pending.pop(0).result()
-        for future in pending:
-            yield future.result()
 
 
 def _count_texts(engine: Engine, texts: list[str], table: PieceTable) -> None:
