@@ -196,6 +196,17 @@ def test_resuming_when_the_draft_holds_the_whole_corpus(monkeypatch):
     assert contents("out") == contents("clean")
 
 
+def test_a_part_of_the_wrong_size_is_encoded_again():
+    shard("clean")
+    interrupt(0.5, num_threads=1)
+    parts = list(Path("out").glob(".bpe-work/*/[0-9]*.ids"))
+    assert parts
+    for path in parts:
+        path.write_bytes(b"\xff" * (path.stat().st_size + 2))
+    shard()
+    assert contents("out") == contents("clean")
+
+
 def test_resuming_mends_what_was_lost_or_divided_otherwise():
     shard("clean")
     interrupt(0.5)

@@ -49,7 +49,8 @@ def encode_unit(job: Job, part: int, unit: Unit) -> Summary:
     ids_path, marks_path, summary_path = job.part_files(part)
     with suppress(FileNotFoundError, ValueError):
         summary = read_record(summary_path, Summary)
-        if job.holds(part, summary.tokens * job.dtype.itemsize, summary.documents):
+        expected = summary.tokens * job.dtype.itemsize, summary.documents * MARK.itemsize
+        if job.part_sizes(part) == expected:
             return summary
     with AtomicFile(ids_path) as ids_file, AtomicFile(marks_path) as marks_file:
         tokens = documents = skipped = 0

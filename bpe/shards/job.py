@@ -70,10 +70,10 @@ class Job:
         """A unit's part has a number, and a shard's draft a name."""
         return [self.work / f"{part}.{suffix}" for suffix in ("ids", "marks", "json")]
 
-    def holds(self, part: int | str, size: int, documents: int) -> bool:
-        """Whether a part has at least `size` bytes of ids, and the marks of so many documents."""
-        ids, marks = (path.stat().st_size for path in self.part_files(part)[:2])
-        return ids >= size and marks >= documents * MARK.itemsize
+    def part_sizes(self, part: int | str) -> tuple[int, int]:
+        """The bytes of a part's ids and of its marks."""
+        ids, marks, _ = self.part_files(part)
+        return ids.stat().st_size, marks.stat().st_size
 
     def marks(self, part: int | str) -> NDArray[np.int64]:
         path = self.part_files(part)[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from bpe.shards.assemble import DRAFT_PREFIX, Draft
-from bpe.shards.job import Job
+from bpe.shards.job import MARK, Job
 from bpe.shards.manifest import Shard, read_record, write_record
 
 
@@ -59,10 +59,12 @@ class Ledger:
         with suppress(FileNotFoundError, ValueError):
             bookmark = read_record(self._bookmark_path, Bookmark)
             draft = Draft(bookmark.draft, bookmark.tokens, bookmark.documents)
+            ids_size, marks_size = job.part_sizes(draft.name)
             if (
                 job.is_local  # elsewhere a task may run twice, and so needs a draft of its own
                 and bookmark.shard_number == len(self.shards)
-                and job.holds(draft.name, job.shard_bytes(draft.tokens), draft.documents)
+                and ids_size >= job.shard_bytes(draft.tokens)  # it may have grown since
+                and marks_size >= draft.documents * MARK.itemsize
             ):
                 self.draft, self.end = draft, bookmark.end
         kept = job.part_files(self.draft.name) if self.draft else []
